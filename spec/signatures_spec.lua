@@ -81,6 +81,24 @@ for _, tagged in ipairs(toolkits) do
       end
     end)
 
+    it("may have its own macros and __half beside <math.h>, and mix the types of pow", function()
+      for _, prelude in ipairs {
+        "#define float double\n#include <math.h>\n#include <float.h>\n#include <stdlib.h>",
+        "#define a 1\n#define uint unsigned int\n#include <math.h>\n#include <sys/types.h>",
+        "struct __half { short bits; };\n#include <cmath>",
+        "#include <cmath>\nusing namespace std;",
+      } do
+        local source = prelude
+          .. [[
+
+          __global__ void k(double *x, float f, int n) {
+            static_assert(sizeof(pow(f, f)) == sizeof f && sizeof(pow(2, f)) == 8, "");
+            *x = pow(f, 2.0) + pow(*x, f) + std::pow(n, 2u) + sqrt(f) + abs(n) + INFINITY;
+          }]]
+        assert.equal("k", kernel(source, { arch = arch }, toolkit).symbol:match "k", prelude)
+      end
+    end)
+
     it("gets only its own errors", function()
       for _, source in ipairs {
         "__global__ void k() { if (1) {",
@@ -210,6 +228,16 @@ describe("a failed compile says what to do about", function()
     )
   end)
 
+  it("a call that NVRTC alone finds ambiguous, or cannot make", function()
+    local function advice(prelude, call, toolkit)
+      local source = ("%s\n__global__ void k(float *x, int n) { *x = %s; }"):format(prelude, call)
+      return select(2, compile(source, { arch = "sm_80" }, toolkit)):match "[^\n]*$"
+    end
+    assert.matches("^Include <math.h>", advice("", "pow(*x, 2.0)"))
+    assert.matches("Write std::abs or ::abs", advice("#include <algorithm>\nusing namespace std;", "abs(n)"))
+    assert.matches("give the power as a double", advice("", "pow(2.0, n)", "conda-11.1"))
+  end)
+
   it("a float that was meant as an integer", function()
     if math.type then
       assert.matches(
@@ -239,8 +267,23 @@ describe("C++'s headers #once", function()
         #include <vector>
         #include <cuda/std/array>
         constexpr float lowest = -INFINITY;
-        __global__ void k(std::int32_t *x, cuda::std::array<int, 3> a) { *x = std::max(a[0], a[1]) + lowest + NAN + std::abs(std::exp(std::complex<float>(1, 2))) + std::abs(-1.f); }]]
+        __global__ void k(std::int32_t *x, cuda::std::array<int, 3> a) { *x = std::max(a[0], a[1]) + lowest + NAN + std::abs(std::exp(std::complex<float>(1, 2))) + std::abs(-1.f); }
+        __device__ auto root(std::complex<float> z) { return std::pow(z, .5f) + std::acos(z); }]]
       assert.matches("^int32 %*", kernel(source, { arch = "sm_80" }, toolkit).signature)
+    end)
+
+    it("that do without math leave its names unambiguous, under " .. toolkit, function()
+      local source = [[
+        #include <cmath>
+        #include <bit>
+        #include <limits>
+        #include <tuple>
+        #include <type_traits>
+        #include <utility>
+        #include <cuda_fp16.h>
+        using namespace std;
+        __global__ void k(float *x, int n) { *x = sqrt(*x) + abs(n) + numeric_limits<float>::max(); }]]
+      assert.equal("float *, int32", kernel(source, { arch = "sm_80" }, toolkit).signature)
     end)
   end
 end)

@@ -62,4 +62,9 @@ function bench.report(what, value, target, format, ...)
   )
 end
 
+-- A figure that has no target.
+function bench.note(what, value, format, ...)
+  print(("%-58s %8.2f  %-15s %s"):format(what, value, "", format:format(...)))
+end
+
 return bench

@@ -11,6 +11,7 @@ local simulated = test_driver.variables {}
 local plain = bench.program("plain", {
   "-shared",
   "-fPIC",
+  "-fno-plt",
   "-I/usr/include/lua5.4",
   "-I" .. system.checkout .. "/kit/include/lua5.4",
   "-isystem",
@@ -27,9 +28,12 @@ local function measure(env, count)
     local plain, options, text, best = package.loadlib(%q, "luaopen_plain")(), { count = 32, block = 32 }, ("x"):rep(bytes), {}
     local empty, pinned = plain.empty, assert(cuda.buffer("uint8", bytes, { memory = "pinned" }))
     plain.prepare(cuda.compile(source).cubin, "axpy", bytes)
+    getmetatable(axpy).__index.fetch = plain.fetch
+    assert(axpy:fetch(options, x, x, 2, 1))
     for _ = 1, 7 do
       for name, work in pairs {
         empty = function() for _ = 1, count do empty() end end,
+        fetch = function() for _ = 1, count do axpy:fetch(options, x, x, 2, 1) end end,
         c = function() plain.launch(count) end,
         lua = function() for _ = 1, count do axpy:launch(options, x, x, 2, 1) end assert(cuda.synchronize()) end,
         c_up = plain.upload, lua_up = function() assert(big:write(text)) end,
@@ -57,6 +61,12 @@ bench.report(
   times.lua * 1e9,
   times.c * 1e9,
   times.empty * 1e9
+)
+bench.note(
+  "of which fetching the arguments from Lua takes",
+  times.fetch / times.empty,
+  "%.0f ns",
+  times.fetch * 1e9
 )
 
 local function transfers(where, target)

@@ -1,4 +1,4 @@
-/* A Lua module of peers: an empty call, and launches and transfers in plain C. */
+/* A Lua module of peers: calls that do no work, and launches and transfers in plain C. */
 #include <cuda.h>
 #include <lauxlib.h>
 
@@ -16,6 +16,23 @@ static void *pinned;
 static int empty(lua_State *L) {
   (void)L;
   return 0;
+}
+
+/* (kernel, options, buffer, buffer, float, int). It only fetches these, with the type of each,
+   which is the least that a checked launch has to ask of Lua. */
+static int fetch(lua_State *L) {
+  static const int handles[] = {1, 3, 4};
+  if (lua_gettop(L) != 6 || !lua_istable(L, 2))
+    return 0;
+  for (size_t i = 0; i < 3; i++)
+    if (!lua_touserdata(L, handles[i]) || !lua_rawlen(L, handles[i]))
+      return 0;
+  for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1))
+    if (!lua_tostring(L, -2) || !lua_isinteger(L, -1) || !lua_tointeger(L, -1))
+      return 0;
+  lua_pushboolean(L, lua_type(L, 5) == LUA_TNUMBER && lua_tonumber(L, 5) > 0 &&
+                         lua_isinteger(L, 6) && lua_tointeger(L, 6) > 0);
+  return 1;
 }
 
 /* (cubin, symbol, bytes) */
@@ -60,10 +77,14 @@ static int download_pinned(lua_State *L) {
 }
 
 int luaopen_plain(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"empty", empty},   {"prepare", prepare},   {"launch", launch},
-      {"upload", upload}, {"download", download}, {"download_pinned", download_pinned},
-      {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"empty", empty},
+                                       {"fetch", fetch},
+                                       {"prepare", prepare},
+                                       {"launch", launch},
+                                       {"upload", upload},
+                                       {"download", download},
+                                       {"download_pinned", download_pinned},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

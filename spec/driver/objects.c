@@ -9,6 +9,11 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct object *live;
 
+/* What was found lately. Without it a launch would cost more on older objects than on newer ones,
+   and a benchmark would measure the order in which they were made. */
+enum { RECENT = 16 };
+static struct object *recent[RECENT], *recent_memory;
+
 int lock(void) {
   return pthread_mutex_lock(&mutex);
 }
@@ -42,10 +47,11 @@ void *handle_of(const struct object *object) {
 }
 
 struct object *object_alive(uintptr_t handle) {
-  struct object *object = live;
+  struct object **known = &recent[handle % RECENT];
+  struct object *object = *known && (*known)->handle == handle ? *known : live;
   while (object && object->handle != handle)
     object = object->next;
-  return object;
+  return *known = object;
 }
 
 struct object *object_named(const void *handle, enum kind kind) {
@@ -54,13 +60,17 @@ struct object *object_named(const void *handle, enum kind kind) {
   return object;
 }
 
+static bool holds(const struct object *object, CUdeviceptr address, size_t size) {
+  size_t offset = address - (uintptr_t)object->data;
+  return object->kind == MEMORY && offset < object->size && size <= object->size - offset;
+}
+
 struct object *object_holding(CUdeviceptr address, size_t size) {
-  for (struct object *object = live; object; object = object->next) {
-    size_t offset = address - (uintptr_t)object->data;
-    if (object->kind == MEMORY && offset < object->size && size <= object->size - offset)
-      return object;
-  }
-  return NULL;
+  struct object *object =
+      recent_memory && holds(recent_memory, address, size) ? recent_memory : live;
+  while (object && !holds(object, address, size))
+    object = object->next;
+  return recent_memory = object;
 }
 
 struct object *object_child(const struct object *module, const char *name) {
@@ -72,6 +82,8 @@ struct object *object_child(const struct object *module, const char *name) {
 }
 
 void object_destroy(struct object *doomed) {
+  memset(recent, 0, sizeof recent);
+  recent_memory = NULL;
   if (doomed->kind == MEMORY && doomed->origin < PINNED)
     doomed->context->allocated -= doomed->size;
   for (struct object **link = &live; *link;) { /* children are newer, so they come first */

@@ -13,6 +13,13 @@
 #define NEVER_NULL __attribute__((returns_nonnull))
 #endif
 
+/* For a function that is so hot that all it calls should be inlined. */
+#if defined(_MSC_VER)
+#define FLATTENED
+#else
+#define FLATTENED __attribute__((flatten))
+#endif
+
 #if defined(_WIN32)
 #define EXPORTED __declspec(dllexport)
 #else

@@ -12,11 +12,14 @@ char *text_copy(struct arena *arena, const char *text) {
 }
 
 char *text_format(struct arena *arena, const char *format, ...) {
+  char usual[256];
   va_list arguments;
   va_start(arguments, format);
-  size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  size_t size = (size_t)vsnprintf(usual, sizeof usual, format, arguments) + 1;
   va_end(arguments);
   char *text = arena_alloc(arena, size ? size : 1);
+  if (size <= sizeof usual)
+    return memcpy(text, usual, size);
   va_start(arguments, format);
   (void)vsnprintf(text, size, format, arguments);
   va_end(arguments);

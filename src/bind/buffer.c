@@ -102,8 +102,12 @@ static struct buffer *new_view(lua_State *L, struct buffer *self, struct item it
 static int core_retype(lua_State *L) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
   struct buffer *view = new_view(L, self, check_item(L, 2), self->memory);
-  if (!check_whole(view, "the buffer"))
-    return luaL_error(L, "%s", self->handle.context->failure.message);
+  if (!check_whole(view, "the buffer")) {
+    luaL_where(L, 2); /* past the method in Lua that calls this */
+    lua_pushstring(L, self->handle.context->failure.message);
+    lua_concat(L, 2);
+    return lua_error(L);
+  }
   return finish_handle(L, &view->handle, true);
 }
 

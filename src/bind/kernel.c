@@ -245,7 +245,7 @@ static bool configure(struct kernel_handle *self, const struct launch *launch) {
   return self->is_configured;
 }
 
-static int kernel_run(lua_State *L) {
+FLATTENED static int kernel_run(lua_State *L) {
   struct kernel_handle *self = check_handle(L, 1, &kernel_class);
   struct launch launch;
   struct work work;

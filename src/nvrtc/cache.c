@@ -2,6 +2,7 @@
 
 #include "nvrtc/entry.h"
 #include "nvrtc/includes.h"
+#include "nvrtc/keys.h"
 #include "platform/files.h"
 #include "platform/storage.h"
 
@@ -82,7 +83,7 @@ static const char *path_of(struct arena *arena, struct cache cache, const char *
 
 struct compiled cache_link(struct arena *arena, struct cache cache,
                            const struct link_request *request, bool *hit) {
-  struct entry entry = {.key = entry_link_key(arena, request)};
+  struct entry entry = {.key = key_of_link(arena, request)};
   const char *path = path_of(arena, cache, entry.key);
   *hit = fetch(arena, cache, path, &entry);
   if (*hit)
@@ -95,7 +96,7 @@ struct compiled cache_link(struct arena *arena, struct cache cache,
 
 struct compiled cache_compile(struct arena *arena, struct cache cache,
                               const struct compile_request *request, bool *hit) {
-  struct entry entry = {.key = entry_key(arena, request)};
+  struct entry entry = {.key = key_of_compile(arena, request)};
   const char *path = path_of(arena, cache, entry.key);
   *hit = fetch(arena, cache, path, &entry);
   if (*hit)

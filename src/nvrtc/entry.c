@@ -1,12 +1,8 @@
 #include "nvrtc/entry.h"
 
 #include "nvrtc/digest.h"
-#include "platform/files.h"
 
 #include <inttypes.h>
-
-/* It is part of the key, so entries of another format are never met, and age out. */
-static const char format_version[] = "cudacompat-cache 3";
 
 struct writer {
   struct arena *arena;
@@ -30,13 +26,6 @@ static void put_list(struct writer *writer, struct list texts) {
     put_text(writer, texts.items[i]);
 }
 
-/* Installing replaces files, and so also changes the time of their folder. */
-static void put_installed(struct writer *writer, const char *path) {
-  struct file_info info = file_info(path);
-  put_text(writer, text_format(writer->arena, "%" PRIu64 " %" PRId64 " %s", info.size,
-                               info.modified, path));
-}
-
 static struct bytes sealed(const struct writer *writer) {
   char *data = arena_alloc(writer->arena, DIGEST_LENGTH + writer->size),
        *end = data + DIGEST_LENGTH;
@@ -48,40 +37,6 @@ static struct bytes sealed(const struct writer *writer) {
   memcpy(data, digest_of(writer->arena, (struct bytes){data + DIGEST_LENGTH, writer->size}),
          DIGEST_LENGTH);
   return (struct bytes){data, DIGEST_LENGTH + writer->size};
-}
-
-const char *entry_key(struct arena *arena, const struct compile_request *request) {
-  struct writer writer = {.arena = arena};
-  const char *const texts[] = {format_version,
-                               request->versions,
-                               request->source,
-                               request->name,
-                               request->before ? request->before : "",
-                               request->after ? request->after : ""};
-  const struct list lists[] = {request->options,      request->header_names, request->header_texts,
-                               request->user_folders, request->expressions,  request->words};
-  for (size_t i = 0; i < COUNT_OF(texts); i++)
-    put_text(&writer, texts[i]);
-  for (size_t i = 0; i < COUNT_OF(lists); i++)
-    put_list(&writer, lists[i]);
-  put_installed(&writer, request->nvrtc);
-  put_installed(&writer, request->builtins);
-  for (size_t i = 0; i < request->toolkit_folders.count; i++)
-    put_installed(&writer, request->toolkit_folders.items[i]);
-  return text_slice(arena, sealed(&writer).data, DIGEST_LENGTH);
-}
-
-const char *entry_link_key(struct arena *arena, const struct link_request *request) {
-  struct writer writer = {.arena = arena};
-  put_text(&writer, format_version);
-  put_installed(&writer, request->library);
-  put_list(&writer, request->options);
-  for (size_t i = 0; i < request->inputs.count; i++) {
-    const struct link_input *input = request->inputs.items[i];
-    put_text(&writer, text_format(arena, "%d %s %s", input->kind, digest_of(arena, input->bytes),
-                                  input->name));
-  }
-  return text_slice(arena, sealed(&writer).data, DIGEST_LENGTH);
 }
 
 struct bytes entry_write(struct arena *arena, const struct entry *entry) {

@@ -2,18 +2,16 @@
 #ifndef CUDACOMPAT_ENTRY_H
 #define CUDACOMPAT_ENTRY_H
 
-#include "nvrtc/link.h"
+#include "nvrtc/compile.h"
+
+/* It is part of the key, so entries of another format are never met, and age out. */
+#define ENTRY_FORMAT "cudacompat-cache 3"
 
 struct entry {
   const char *key;
   struct compiled compiled;
   struct list includes; /* as includes_find() gives them */
 };
-
-/* Covers all of the request but the contents of the user's headers. */
-const char *entry_key(struct arena *arena, const struct compile_request *request);
-
-const char *entry_link_key(struct arena *arena, const struct link_request *request);
 
 struct bytes entry_write(struct arena *arena, const struct entry *entry);
 

@@ -151,6 +151,9 @@ end
 ---@param value any
 ---@param kind string|string[] kinds joined by "|", or a list of the values allowed
 function arguments.check(name, what, value, kind)
+  if kinds[kind] and kinds[kind][2](value) then
+    return
+  end
   local expected = {}
   if type(kind) == "table" then
     for index, allowed in ipairs(kind) do

@@ -13,6 +13,13 @@ local choice = {}
 
 ---@alias cudacompat.Choice { nvrtc: cudacompat.Nvrtc, target: string }
 
+---@param job cudacompat.CompileJob
+---@return string key the same for jobs that rank alike
+function choice.key_of(job)
+  local needs = job.headers and table.concat(job.headers, " ") or ""
+  return (job.goal or "") .. " " .. (job.ceiling or "") .. (job.needs_lto and " lto " or " ") .. needs
+end
+
 ---@param goal string
 ---@param release string
 ---@param hints string[]?

@@ -95,7 +95,7 @@ local SPECIAL_VALUES = ([[
 %s#else
 %s#endif
 ]]):format(
-  macros "INFINITY (__builtin_bit_cast(float, 0x7f800000)); NAN (__builtin_bit_cast(float, 0x7fc00000))\n",
+  macros "INFINITY (__builtin_bit_cast(decltype(0.f), 0x7f800000)); NAN (__builtin_bit_cast(decltype(0.f), 0x7fc00000))\n",
   macros "INFINITY (1.f / 0.f); NAN (__int_as_float(0x7fc00000))\n"
 ) .. macros "HUGE_VALF INFINITY; HUGE_VAL ((double)INFINITY)\n"
 
@@ -106,6 +106,16 @@ lround modf nearbyint nextafter pow remainder remquo rint round scalbn signbit s
 cosf expf fabsf floorf fmaxf fminf logf powf sinf sqrtf tanhf
 ]]
 
+-- nvcc's pow takes any two numbers, where NVRTC finds the call ambiguous. The pack makes this one give way to
+-- libcu++'s.
+local POW = [[
+template <bool> struct cudacompat_real {};
+template <> struct cudacompat_real<true> { typedef double cudacompat_type; };
+template <class Base, class Power, class... None>
+__device__ typename cudacompat_real<!__is_class(Base) && !__is_class(Power)>::cudacompat_type
+pow(Base base, Power power, None... none) { return pow((double)base, (double)power, none...); }
+]]
+
 -- That of libcu++ is no constant expression.
 local OFFSETOF = "#undef offsetof\n#define offsetof(type, field) ((size_t)__INTADDR__(&((type *)0)->field))\n"
 
@@ -114,7 +124,7 @@ local of_c = {
   assert = "",
   float = macros(FLOATS),
   limits = macros(LIMITS),
-  math = macros(CONSTANTS) .. SPECIAL_VALUES .. in_std(FUNCTIONS),
+  math = macros(CONSTANTS) .. SPECIAL_VALUES .. POW .. in_std(FUNCTIONS),
   stdbool = "",
   stddef = in_std "size_t ptrdiff_t" .. macros "NULL 0\n" .. OFFSETOF,
   stdint = integers(),
@@ -159,14 +169,28 @@ namespace std { using namespace ::cuda::std; }
 
 local OF_COMPLEX = [[
 namespace std {
-template <class Z> __device__ auto NAME(const Z &z) -> decltype(z.imag(), ::cuda::std::NAME(z)) { return ::cuda::std::NAME(z); }
+template <class Z, class... More>
+__device__ auto NAME(const Z &z, const More &...more) -> decltype(z.imag(), ::cuda::std::NAME(z, more...)) {
+  return ::cuda::std::NAME(z, more...);
 }
+}
+]]
+
+local SYSTEM_TYPES = [[
+#include <cstdint>
+typedef ptrdiff_t ssize_t;
+#ifndef uint
+typedef unsigned uint;
+#endif
+#ifndef ushort
+typedef unsigned short ushort;
+#endif
 ]]
 
 local texts = {
   ["inttypes.h"] = "#include <cinttypes>\n",
   cinttypes = "#include <cstdint>\n" .. formats(),
-  ["sys/types.h"] = "#include <cstdint>\ntypedef ptrdiff_t ssize_t;\ntypedef unsigned uint;\ntypedef unsigned short ushort;\n",
+  ["sys/types.h"] = SYSTEM_TYPES,
   -- The real one declares the driver's functions, which NVRTC refuses.
   ["cuda.h"] = macros "CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n",
 }
@@ -180,7 +204,9 @@ for name in only_in_libcu:gmatch "%S+" do
 end
 
 -- What <cmath> puts in std hides libcu++'s functions of the same names.
-for name in ("abs cos cosh exp log log10 sin sinh sqrt tan tanh"):gmatch "%S+" do
+for name in
+  ("abs acos acosh asin asinh atan atanh cos cosh exp log log10 pow sin sinh sqrt tan tanh"):gmatch "%S+"
+do
   texts.complex = texts.complex .. OF_COMPLEX:gsub("NAME", name)
 end
 
@@ -189,30 +215,59 @@ for name in ("fstream iomanip iostream sstream string vector"):gmatch "%S+" do
   texts[name] = "namespace std {}\n"
 end
 
+-- libcu++'s <cmath> brings CUDA's __half and functions of its own, which clash with much that nvcc accepts. But
+-- it has to come first in a program that has it anyway, so it is left out only beside headers that do without it.
+local MATH_ALONE = "#pragma once\n" .. of_c.math
+local may_bring_math = {}
+for name in
+  ("algorithm array complex concepts functional iterator numbers numeric optional span variant"):gmatch "%S+"
+do
+  may_bring_math[name] = true
+end
+
+---@param name string as #include gives it
+---@return boolean
+local function does_without_math(name)
+  return texts[name] and not may_bring_math[name] or name:find "^cuda_%w+%.h$" ~= nil
+end
+
 ---@param name string as #include gives it
 ---@return boolean
 function headers.is_standard(name)
   return texts[name] ~= nil
 end
 
+local names = maps.sorted_keys(texts)
+
 ---@param request cudacompat.Request
----@param name string
----@return boolean
-local function is_supplied(request, name)
-  return lists.position(request.header_names, name) ~= nil
-    or lists.any(request.user_folders, function(folder)
-      return core.file_kind(folder .. "/" .. name) == "file"
-    end)
+---@return table<string, boolean> supplied those of these names that the user has a header of
+local function supplied_by(request)
+  local supplied = {}
+  for _, name in ipairs(request.header_names) do
+    supplied[name] = true
+  end
+  for _, folder in ipairs(request.user_folders) do
+    for _, name in ipairs(names) do
+      supplied[name] = supplied[name] or core.file_kind(folder .. "/" .. name) == "file"
+    end
+  end
+  return supplied
 end
 
 ---Adds each stand-in that the user does not supply.
 ---@param request cudacompat.Request
-function headers.add_standard(request)
-  local can_use_real_cuda_h = is_supplied(request, "stdlib.h")
-  for _, name in ipairs(maps.sorted_keys(texts)) do
-    if not is_supplied(request, name) and not (name == "cuda.h" and can_use_real_cuda_h) then
-      table.insert(request.header_names, name)
-      table.insert(request.header_texts, texts[name])
+---@param included string[] the names that its #include lines give
+function headers.add_standard(request, included)
+  local supplied = supplied_by(request)
+  local is_math_alone = not lists.any(included, function(name)
+    return not does_without_math(name) and not lists.position(request.header_names, name)
+  end)
+  supplied["cuda.h"] = supplied["cuda.h"] or supplied["stdlib.h"] -- with which the real one compiles
+  for _, name in ipairs(names) do
+    if not supplied[name] then
+      local index = #request.header_names + 1
+      request.header_names[index] = name
+      request.header_texts[index] = name == "cmath" and is_math_alone and MATH_ALONE or texts[name]
     end
   end
 end

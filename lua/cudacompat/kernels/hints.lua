@@ -37,8 +37,26 @@ local function about_target(log, chosen)
   end
 end
 
+---@param log string
+---@return string?
+local function about_overloads(log)
+  local name = log:match 'more than one instance of overloaded function "([%w_]+)"'
+  if name and log:find('"cuda::std::[%w_:]*' .. name .. "%(") then
+    return ("Under `using namespace std`, libcu++'s %s meets CUDA's own. Write std::%s or ::%s."):format(
+      name,
+      name,
+      name
+    )
+  end
+  return name == "pow" and "Include <math.h>, with which pow takes any two numbers." or nil
+end
+
 local by_phrase = {
-  { "overloaded function", 'An overloaded kernel is named with a cast, such as "(void (*)(float *))scale".' },
+  { "function '_Z4powidi'", "NVRTC 11 lacks pow(double, int), so give the power as a double." },
+  {
+    "which instance of overloaded function",
+    'An overloaded kernel is named with a cast, such as "(void (*)(float *))scale".',
+  },
   {
     "device-side kernel launch",
     "A kernel that launches others needs the option relocatable = true.",
@@ -56,7 +74,7 @@ local by_phrase = {
 ---@return string
 function hints.added_to(log, compilation)
   local chosen, float = compilation.chosen, compilation.request.whole_float
-  local hint = about_header(log, chosen.nvrtc) or about_target(log, chosen)
+  local hint = about_header(log, chosen.nvrtc) or about_target(log, chosen) or about_overloads(log)
   for _, row in ipairs(by_phrase) do
     hint = hint or log:find(row[1], 1, true) and row[2]
   end

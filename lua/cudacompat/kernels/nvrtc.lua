@@ -42,8 +42,33 @@ local nvrtc = {}
 ---@field reads_launch? boolean internal
 ---@field questions? cudacompat.Questions internal
 
+---@class cudacompat.Listing
+---@field nvrtcs cudacompat.Nvrtc[]
+---@field policy? cudacompat.Policy under which they were ranked
+---@field ranked table<string, cudacompat.Choice[]> by job
+
 -- Listing the installs takes longer than a cache hit, so a list is kept for as long as it serves.
+---@type table<string, cudacompat.Listing>
 local listed = {}
+
+---@param path string?
+---@return string
+local function place_key(path)
+  return (path and (core.real_path(path) or path) or "") .. "\0"
+end
+
+---@param listing cudacompat.Listing
+---@param job cudacompat.CompileJob
+---@param policy? cudacompat.Policy
+---@return cudacompat.Choice[]?
+local function ranked(listing, job, policy)
+  if listing.policy ~= policy then
+    listing.policy, listing.ranked = policy, {}
+  end
+  local key = choice.key_of(job)
+  listing.ranked[key] = listing.ranked[key] or choice.rank(listing.nvrtcs, job, policy)
+  return listing.ranked[key]
+end
 
 ---@param places cudacompat.NvrtcPlaces
 ---@param job cudacompat.CompileJob
@@ -51,22 +76,17 @@ local listed = {}
 ---@return string? message
 ---@return string? code
 function nvrtc.choices(places, job)
-  local key = table.concat(
-    lists.map({ "nvrtc", "env", "toolkit" }, function(name)
-      return places[name] and core.real_path(places[name]) or places[name] or ""
-    end),
-    "\0"
-  )
+  local key = place_key(places.nvrtc) .. place_key(places.env) .. place_key(places.toolkit)
   local policy, problem = active_policy.obeyed(places.policy)
   if problem then
     return nil, problem, "policy-failed"
   end
-  local choices = listed[key] and choice.rank(listed[key], job, policy)
+  local choices = listed[key] and ranked(listed[key], job, policy)
   if choices and core.file_kind(choices[1].nvrtc.path) then
     return choices
   end
   local nvrtcs, message, code = installed.list(places)
-  listed[key] = nvrtcs
+  listed[key] = nvrtcs and { nvrtcs = nvrtcs, ranked = {} }
   if not nvrtcs then
     return nil, message, code
   end
@@ -118,7 +138,7 @@ function nvrtc.build(caller, source, options, job)
   end
 
   local with_globals = caller == "module"
-    or caller == "compile" and (names[1] ~= nil or request.is_relocatable)
+    or caller == "compile" and (names[1] ~= nil or request.is_relocatable == true)
   local choices, compiled
   choices, message, code = nvrtc.choices(options, job)
   for _, chosen in ipairs(choices or {}) do

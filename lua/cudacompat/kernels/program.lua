@@ -3,6 +3,7 @@ local cache = require "cudacompat.kernels.cache"
 local core = require "cudacompat.base.native"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local matches_after = require "cudacompat.kernels.matches_after"
 local parameters = require "cudacompat.kernels.parameters"
 local ptx = require "cudacompat.kernels.ptx"
 local reader = require "cudacompat.kernels.reader"
@@ -14,6 +15,7 @@ local program = {}
 -- With none of these, a struct's fields lie where C would put them.
 local ALIGNING_WORDS = { "alignas", "__align__", "aligned", "align(", "pack(", "packed", "no_unique_address" }
 local GRID_WORD = "this_grid"
+local SPACES = { "__device__", "__constant__", "__managed__" }
 local WORDS = lists.join(ALIGNING_WORDS, { GRID_WORD })
 
 ---What is to be described.
@@ -44,12 +46,23 @@ local function run(job, fields, only_cached)
   -- Up to 11.8 the default is C++03, which neither CUB nor the signature reader can use.
   local standard = not request.has_standard
     and (core.satisfies(compiler.release, ">=11") and "--std=c++17" or "--std=c++14")
-  local asked = fields or {}
-  asked.nvrtc, asked.builtins, asked.versions = compiler.path, compiler.builtins, compiler.versions
-  asked.source, asked.name, asked.words = request.source, request.name, WORDS
-  asked.options = lists.join({ "--gpu-architecture=" .. job.chosen.target, standard or nil }, request.options)
-  asked.header_names, asked.header_texts = request.header_names, request.header_texts
-  asked.user_folders, asked.toolkit_folders = request.user_folders, compiler.folders
+  fields = fields or {}
+  local asked = {
+    nvrtc = compiler.path,
+    builtins = compiler.builtins,
+    versions = compiler.versions,
+    toolkit_folders = compiler.folders,
+    source = request.source,
+    name = request.name,
+    options = lists.join({ "--gpu-architecture=" .. job.chosen.target, standard or nil }, request.options),
+    header_names = request.header_names,
+    header_texts = request.header_texts,
+    user_folders = request.user_folders,
+    words = WORDS,
+    expressions = fields.expressions,
+    before = fields.before,
+    after = fields.after,
+  }
   return core.compile(asked, folder, limit, only_cached)
 end
 
@@ -117,8 +130,8 @@ end
 ---@return string[]
 local function guessed_globals(request)
   local names = {}
-  for _, space in ipairs { "__device__", "__constant__", "__managed__" } do
-    for declaration in request.source:gmatch(space .. "([^;(){}=#]*)[;={]") do
+  for _, space in ipairs(SPACES) do
+    for _, declaration in ipairs(matches_after(request.source, space, "^([^;(){}=#]*)[;={]")) do
       local declarators = declaration:gsub("%b<>", ""):gsub("%b[]", ""):gsub("struct%s*$", "") .. ","
       for name in declarators:gmatch "([%a_][%w_]*)%s*," do
         names[#names + 1] = name
@@ -143,6 +156,9 @@ end
 ---@param compiled cudacompat.Compiled
 ---@return table<string, cudacompat.Global>
 local function describe_globals(job, compiled)
+  if compiled.ptx and not compiled.variables[1] then
+    return {}
+  end
   local found, symbols = types_of_globals(compiled), {}
   for index = 1, #compiled.variables, 2 do
     symbols[compiled.variables[index]] = compiled.variables[index + 1]

@@ -4,10 +4,13 @@ local core = require "cudacompat.base.native"
 local headers = require "cudacompat.kernels.headers"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local matches_after = require "cudacompat.kernels.matches_after"
 
 local requests = {}
 
 requests.LIMIT_MEGABYTES = 64
+
+local BYTE_ORDER_MARK = "\239\187\191"
 
 ---@class cudacompat.CompileOptions: cudacompat.NvrtcPlaces
 ---@field arch? string a target such as "sm_90" or "compute_80", or a GPU's name or capability
@@ -50,7 +53,7 @@ requests.options = {
 ---@field cacheable boolean
 ---@field has_standard? boolean
 ---@field whole_float? string a define such as `512 / 2`, which C does not take for an integer
----@field is_relocatable boolean
+---@field is_relocatable? boolean
 ---@field toolkit_headers string[] telling ones, which the source seems to need
 
 -- These read or write files of their own.
@@ -86,9 +89,8 @@ end
 ---@param caller string
 ---@param request cudacompat.Request
 ---@param given string[]
----@param folders string[] gets those of -I
 ---@param preamble string[] gets a line for each header to include first
-local function read_options(caller, request, given, folders, preamble)
+local function read_options(caller, request, given, preamble)
   local index = 1
   while given[index] do
     local option, following = given[index], given[index + 1]
@@ -99,7 +101,7 @@ local function read_options(caller, request, given, folders, preamble)
     elseif header and header:find '["\r\n]' then
       arguments.refuse(caller, "%s names no header that #include would take", option)
     end
-    folders[#folders + 1] = folder
+    request.user_folders[#request.user_folders + 1] = folder
     preamble[#preamble + 1] = header and ('#include "%s"'):format(header)
     request.options[#request.options + 1] = not folder and not header and option or nil
     request.cacheable = request.cacheable
@@ -154,19 +156,50 @@ local function definition(caller, name, value)
   return value and ("#define %s %s"):format(name, value == true and "1" or value) or nil
 end
 
+---@param caller string
 ---@param request cudacompat.Request
-local function provide_headers(request)
-  local text, wanted = request.source .. table.concat(request.header_texts), {}
-  local needs_standard = request.user_folders[1] ~= nil
-  for name, ending, rest in text:gmatch '#[ \t]*include[ \t]*[<"]([%w_.]+)(/?)([%w_.]*)' do
-    local is_standard = headers.is_standard(name .. ending .. rest)
-    needs_standard = needs_standard or is_standard
-    wanted[#wanted + 1] = telling_header_of[is_standard and "cuda/" or name .. ending]
-    wanted[#wanted + 1] = not is_standard and "cuda_fp16.h" or nil
+---@param defines table
+---@param preamble string[] gets a line for each
+local function read_defines(caller, request, defines, preamble)
+  for _, name in ipairs(names_in(caller, "defines", defines)) do
+    local value = defines[name]
+    if type(value) == "number" and literal(value):find "%.0$" then
+      request.whole_float = name
+    end
+    preamble[#preamble + 1] = definition(caller, name, value)
   end
-  request.toolkit_headers = lists.unique(wanted)
+end
+
+---@param caller string
+---@param request cudacompat.Request
+---@param texts table by name
+local function read_headers(caller, request, texts)
+  request.header_names = names_in(caller, "headers", texts)
+  for index, name in ipairs(request.header_names) do
+    arguments.check(caller, "the header " .. name, texts[name], "text")
+    request.header_texts[index] = texts[name]
+  end
+end
+
+---@param request cudacompat.Request
+---@param text string the source and the headers
+local function provide_headers(request, text)
+  local needs_standard, wanted = request.user_folders[1] ~= nil, request.toolkit_headers
+  local function want(header)
+    wanted[#wanted + 1] = not lists.position(wanted, header) and header or nil
+  end
+  local included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.]*)')
+  for _, name in ipairs(included) do
+    if headers.is_standard(name) then
+      needs_standard = true
+      want(telling_header_of["cuda/"])
+    else
+      want(telling_header_of[name:match "^[^/]*/?"])
+      want "cuda_fp16.h"
+    end
+  end
   if needs_standard then
-    headers.add_standard(request)
+    headers.add_standard(request, included)
   end
 end
 
@@ -185,40 +218,49 @@ function requests.new(caller, source, options)
       "the source has zero bytes, so it is a binary or is in UTF-16; it must be text in UTF-8",
       "bad-input"
   end
-  local request = { options = {}, name = options.name or "kernel.cu", cacheable = options.cache ~= false }
-  local preamble = lists.filter_map(names_in(caller, "defines", options.defines), function(name)
-    local value = options.defines[name]
-    request.whole_float = type(value) == "number" and literal(value):find "%.0$" and name
-      or request.whole_float
-    return definition(caller, name, value)
-  end)
-  request.header_names = names_in(caller, "headers", options.headers)
-  request.header_texts = lists.map(request.header_names, function(name)
-    arguments.check(caller, "the header " .. name, options.headers[name], "text")
-    return options.headers[name]
-  end)
+  local request = {
+    source = source:sub(1, #BYTE_ORDER_MARK) == BYTE_ORDER_MARK and source:sub(#BYTE_ORDER_MARK + 1)
+      or source,
+    name = options.name or "kernel.cu",
+    cacheable = options.cache ~= false,
+    options = {},
+    header_names = {},
+    header_texts = {},
+    user_folders = options.include and lists.join(options.include) or {},
+    toolkit_headers = {},
+  }
+  local preamble = {}
+  if options.defines then
+    read_defines(caller, request, options.defines, preamble)
+  end
+  if options.headers then
+    read_headers(caller, request, options.headers)
+  end
+  if options.options then
+    read_options(caller, request, options.options, preamble)
+  end
+  if options.relocatable or options.lto then
+    read_options(caller, request, { "-rdc=true", options.lto and "-dlto" or nil }, preamble)
+  end
+  request.source = table.concat(preamble, "\n")
+    .. (preamble[1] and "\n" or "")
+    .. "#line 1\n"
+    .. request.source
 
-  local folders = lists.join(options.include)
-  local linking = lists.present((options.relocatable or options.lto) and "-rdc=true", options.lto and "-dlto")
-  read_options(caller, request, lists.join(options.options, linking), folders, preamble)
-  request.source = table.concat(lists.join(preamble, { "#line 1", (source:gsub("^\239\187\191", "")) }), "\n")
-  if
-    lists.find(lists.join({ request.source }, request.header_texts), function(text)
-      return text:find("\255", 1, true)
-    end)
-  then
+  local text = request.source .. table.concat(request.header_texts)
+  if text:find("\255", 1, true) then
     return nil,
       "the source or a header has the byte 255, where NVRTC would stop reading; it must be text in UTF-8",
       "bad-input"
   end
-  request.user_folders = {}
-  for index, folder in ipairs(folders) do
-    request.user_folders[index] = core.file_kind(folder) == "folder" and core.real_path(folder)
-    if not request.user_folders[index] then
+  for index, folder in ipairs(request.user_folders) do
+    local real = core.file_kind(folder) == "folder" and core.real_path(folder)
+    if not real then
       return nil, ("the include folder %s does not exist"):format(folder), "bad-input"
     end
+    request.user_folders[index] = real
   end
-  provide_headers(request)
+  provide_headers(request, text)
   return request
 end
 

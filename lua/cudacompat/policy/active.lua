@@ -16,8 +16,9 @@ local active = { SITE = paths.site_settings() .. "/cudacompat/policy.lua" }
 ---@return string[]
 function active.paths(project)
   local home = paths.user_settings()
-  local present = lists.filter({ active.SITE, home and home .. "/cudacompat/policy.lua" }, core.file_kind)
-  return lists.unique(lists.join(present, { project or (os.getenv "CUDACOMPAT_POLICY" or ""):match ".+" }))
+  local layers = lists.filter({ active.SITE, home and home .. "/cudacompat/policy.lua" }, core.file_kind)
+  layers[#layers + 1] = project or (os.getenv "CUDACOMPAT_POLICY" or ""):match ".+"
+  return layers[2] and lists.unique(layers) or layers
 end
 
 local latest = {}
@@ -27,9 +28,12 @@ local latest = {}
 ---@return cudacompat.Policy?
 function active.load(option)
   local layers = option ~= false and active.paths(option or nil) or {}
+  if not layers[1] then
+    return nil
+  end
   local stamp = table.concat(lists.join(layers, lists.filter_map(layers, core.file_stamp)), "\0")
   if latest.stamp ~= stamp then
-    latest = { stamp = stamp, policy = layers[1] and policies.load(layers) }
+    latest = { stamp = stamp, policy = policies.load(layers) }
   end
   return latest.policy
 end
