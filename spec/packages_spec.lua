@@ -209,6 +209,47 @@ describe("an environment's packages", function()
     assert.matches("preloads NVIDIA's wheels", reports.finding(doctor(), "package-damaged").evidence[2])
   end)
 
+  describe("beside a framework that opens cuDNN once it meets a GPU", function()
+    local graph, ops, other
+
+    before_each(function()
+      system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
+      graph = library("nvidia/cudnn/lib/libcudnn_graph.so.9", "int graph(void) { return 1; }")
+      local calling, beside = "int graph(void); int f(void) { return graph(); }", "-Wl,-rpath,$ORIGIN"
+      ops = library("nvidia/cudnn/lib/libcudnn_ops.so.9", calling, graph, beside)
+      library("nvidia/cudnn/lib/libcudnn_cnn.so.9", calling, graph, ops, beside)
+      local cudnn = library("nvidia/cudnn/lib/libcudnn.so.9", "")
+      record("nvidia_cudnn_cu12", "9.10.2.21", "nvidia/cudnn")
+      library("onnxruntime/capi/libonnxruntime_providers_cuda.so", "", cudnn)
+      library("onnxruntime/capi/onnxruntime_pybind11_state.so", "")
+      record("onnxruntime_gpu", "1.23.2", "onnxruntime")
+      other = library("elsewhere/libcudnn_graph.so.9", ""):match "^(.*)/"
+      options.env.LD_LIBRARY_PATH = site .. "/nvidia/cudnn/lib:" .. other
+    end)
+
+    local function of_cudnn_parts(report)
+      return lists.filter(report.findings, function(finding)
+        return finding.code == "library-missing" and finding.summary:find "^libcudnn_"
+      end)
+    end
+
+    it("are broken once by its truncated core, which only a reinstall mends", function()
+      system.output { "truncate", "-s", "3000", graph }
+      local findings = of_cudnn_parts(doctor())
+      assert.same({ 1, "error", 1 }, { #findings, findings[1].severity, #findings[1].fixes })
+      assert.matches("%-%-reinstall .*nvidia%-cudnn%-cu12==9.10.2.21$", findings[1].fixes[1].command)
+    end)
+
+    it("are only limited where its other parts cannot load", function()
+      for _, spoil in ipairs { { "truncate", "-s", "3000", ops }, { "rm", graph } } do
+        system.output(spoil)
+        local report = doctor()
+        assert.equal("warning", of_cudnn_parts(report)[1].severity)
+        assert.not_equal("broken", report.verdict)
+      end
+    end)
+  end)
+
   it("let JAX take another release's CUPTI, unless that is too old for it", function()
     library("jax_cuda12_plugin/_linalg.so", "")
     record("jax_cuda12_plugin", "0.10.2", "jax_cuda12_plugin")

@@ -5,6 +5,7 @@ local links = require "cudacompat.rules.links"
 local lists = require "cudacompat.base.lists"
 local paths = require "cudacompat.base.paths"
 local remedies = require "cudacompat.rules.remedies"
+local repairs = require "cudacompat.rules.repairs"
 local shell = require "cudacompat.base.shell"
 
 local in_environments = { wheel = true, conda = true, bundled = true }
@@ -23,23 +24,70 @@ local function is_spoken_for(snapshot, toolkit, draft)
     end)
 end
 
+---Whether a framework that opens CUDA once it meets a GPU would fail on this link at that moment.
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.Framework
+---@param binding cudacompat.Binding
+---@return boolean
+local function stops_start(snapshot, framework, binding)
+  local loaded = facts.bound(snapshot, binding) or binding.candidates[1]
+  local lacks_core = binding.component == "cudnn_graph" and (not loaded or loaded.problem ~= nil)
+  return lists.any(framework.links, function(link)
+    return link.name == paths.name(binding.requester or "") or lacks_core and link.component == "cudnn"
+  end)
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param binding cudacompat.Binding
+---@return boolean late only some operations of the environment's frameworks come to need it
+local function is_needed_late(snapshot, toolkit, binding)
+  local started = lists.filter(snapshot.frameworks, function(framework)
+    return framework.started and framework.links
+  end)
+  return in_environments[toolkit.origin] == true
+    and started[1] ~= nil
+    and not lists.any(started, function(framework)
+      return stops_start(snapshot, framework, binding)
+    end)
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param index integer of a link
+---@return cudacompat.Remedy
+local function reinstall_linked(snapshot, toolkit, index)
+  local binding = toolkit.links[index]
+  local edit = {
+    path = remedies.path_in(snapshot, toolkit, "links", index, "candidates"),
+    value = { { path = binding.name, via = "RPATH" } },
+  }
+  local remedy = remedies.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
+  local damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
+  return damaged and repairs.restore(snapshot, { damaged }) or remedy
+end
+
 ---@type cudacompat.Rule
 local function toolkit_links(snapshot, found)
   for _, toolkit in ipairs(facts.toolkits_in_use(snapshot)) do
+    local told = {} -- a damaged file is one cause, however many libraries need it
     for index, binding in ipairs(toolkit.links or {}) do
       local draft = links.judge(snapshot, binding, function()
-        local edit = {
-          path = remedies.path_in(snapshot, toolkit, "links", index, "candidates"),
-          value = { { path = binding.name, via = "RPATH" } },
-        }
-        return remedies.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
+        return reinstall_linked(snapshot, toolkit, index)
       end)
       if draft and is_spoken_for(snapshot, toolkit, draft) then
         draft.severity, draft.verdict = draft.code == "cudnn-mismatch" and "warning" or "info", nil
         draft.evidence =
           lists.join(draft.evidence, { "What the framework itself loads was examined apart from this." })
+      elseif draft and draft.severity == "error" and is_needed_late(snapshot, toolkit, binding) then
+        draft.severity, draft.verdict = "warning", "limited"
+        draft.evidence = lists.join(
+          draft.evidence,
+          { "The framework starts without it, and the operations that use it fail." }
+        )
       end
-      if draft then
+      if draft and not told[binding.name .. draft.severity] then
+        told[binding.name .. draft.severity] = repairs.owner_of_damaged(snapshot.packages, binding.name)
         found(draft)
       end
     end

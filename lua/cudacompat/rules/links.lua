@@ -3,6 +3,7 @@ local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local paths = require "cudacompat.base.paths"
 local remedies = require "cudacompat.rules.remedies"
+local repairs = require "cudacompat.rules.repairs"
 
 local links = {}
 
@@ -92,7 +93,10 @@ function links.judge(snapshot, binding, install)
         and ("%s needs %s: %s %s."):format(requester, wanted, present.path, fault_of(present))
       or ("%s needs %s, which is not installed."):format(requester, binding.name)
     draft.remedies = function()
-      return lists.join(remedies.library_path(snapshot, binding, is_sound), { install() })
+      local is_damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
+      -- Another install's copy mends no package, and cuDNN's parts work only with their own.
+      local may_borrow = not is_damaged and not (is_cudnn and requester:find "cudnn")
+      return lists.join(may_borrow and remedies.library_path(snapshot, binding, is_sound), { install() })
     end
   end
   return draft --[[@as cudacompat.Draft]]

@@ -84,6 +84,12 @@ local function edits_for(snapshot, mended)
       return not repairs.owner_of_damaged(mended, file.path)
     end)
     edits[#edits + 1] = toolkit.damaged and { path = { "toolkits", index, "damaged" }, value = left }
+    for place, link in ipairs(toolkit.links or {}) do
+      local path = { "toolkits", index, "links", place, "candidates" }
+      local is_mended = repairs.owner_of_damaged(mended, link.name)
+      edits[#edits + 1] = is_mended and { path = path, value = { { path = link.name, via = "RPATH" } } }
+        or nil
+    end
   end
   return edits
 end
