@@ -240,6 +240,21 @@ describe("an environment's packages", function()
       assert.matches("%-%-reinstall .*nvidia%-cudnn%-cu12==9.10.2.21$", findings[1].fixes[1].command)
     end)
 
+    it("are broken by its truncated library, though a toolkit has another", function()
+      local path = site .. "/nvidia/cudnn/lib/libcudnn.so.9"
+      library(
+        "onnxruntime/capi/libonnxruntime_providers_cuda.so",
+        "",
+        path,
+        "-Wl,-rpath,$ORIGIN/../../nvidia/cudnn/lib"
+      )
+      record("onnxruntime_gpu", "1.23.2", "onnxruntime")
+      system.output { "truncate", "-s", "3000", path }
+      options.env = { CUDA_HOME = fixtures.toolkit(system.folder(), "12.4.131") }
+      fixtures.library(options.env.CUDA_HOME .. "/lib64/libcudnn.so.9")
+      assert.same({ "library-missing", "error" }, (first()))
+    end)
+
     it("are only limited where its other parts cannot load", function()
       for _, spoil in ipairs { { "truncate", "-s", "3000", ops }, { "rm", graph } } do
         system.output(spoil)

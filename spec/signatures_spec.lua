@@ -99,6 +99,27 @@ for _, tagged in ipairs(toolkits) do
       end
     end)
 
+    it("may lean on what nvcc includes unasked, or declare those names itself", function()
+      local leaning = [[
+        #include <memory.h>
+        #include <random>
+        #include <sys/time.h>
+        __global__ void k(uint a, ushort b, int64_t c, float *x) { *x = pow(*x, 2.0) + M_PI + INT_MAX + MAXFLOAT; }]]
+      assert.equal("uint32, uint16, int64, float *", kernel(leaning, { arch = arch }, toolkit).signature)
+      assert.is_true(compile(leaning, { arch = arch }, toolkit).cached)
+      assert.equal(
+        "float *",
+        kernel("__global__ void k(float *x) { *x = std::sqrt(*x); }", { arch = arch }, toolkit).signature
+      )
+
+      local own = "typedef unsigned long long uint;\n__global__ void k(uint a) { %s; }"
+      assert.equal("uint64", kernel(own:format "", { arch = arch }, toolkit).signature)
+      for _, source in ipairs { own:format "typo", "__global__ void k(uint a) { typo; }" } do
+        local message = select(2, compile(source, { arch = arch }, toolkit))
+        assert.matches('^kernel.cu%(%d%): error: identifier "typo".*\n1 error', message)
+      end
+    end)
+
     it("gets only its own errors", function()
       for _, source in ipairs {
         "__global__ void k() { if (1) {",
@@ -117,6 +138,15 @@ for _, tagged in ipairs(toolkits) do
     end)
   end)
 end
+
+describe("a 128-bit integer", function()
+  it("needs no option, and takes one", function()
+    local source = "__global__ void k(unsigned long long *x) { *x = (unsigned __int128)*x * *x >> 64; }"
+    for _, options in ipairs { {}, { "--device-int128" } } do
+      assert.equal("uint64 *", kernel(source, { options = options }).signature)
+    end
+  end)
+end)
 
 describe("a signature", function()
   it("names narrow floats, vectors, complex numbers and pointers to pointers", function()
@@ -233,7 +263,6 @@ describe("a failed compile says what to do about", function()
       local source = ("%s\n__global__ void k(float *x, int n) { *x = %s; }"):format(prelude, call)
       return select(2, compile(source, { arch = "sm_80" }, toolkit)):match "[^\n]*$"
     end
-    assert.matches("^Include <math.h>", advice("", "pow(*x, 2.0)"))
     assert.matches("Write std::abs or ::abs", advice("#include <algorithm>\nusing namespace std;", "abs(n)"))
     assert.matches("give the power as a double", advice("", "pow(2.0, n)", "conda-11.1"))
   end)

@@ -97,7 +97,7 @@ local SPECIAL_VALUES = ([[
 ]]):format(
   macros "INFINITY (__builtin_bit_cast(decltype(0.f), 0x7f800000)); NAN (__builtin_bit_cast(decltype(0.f), 0x7fc00000))\n",
   macros "INFINITY (1.f / 0.f); NAN (__int_as_float(0x7fc00000))\n"
-) .. macros "HUGE_VALF INFINITY; HUGE_VAL ((double)INFINITY)\n"
+) .. macros "HUGE_VALF INFINITY; HUGE_VAL ((double)INFINITY); MAXFLOAT 3.40282347e38F\n"
 
 local FUNCTIONS = [[
 abs acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor fma
@@ -182,12 +182,16 @@ typedef ptrdiff_t ssize_t;
 #ifndef uint
 typedef unsigned uint;
 #endif
+#ifndef ulong
+typedef unsigned long ulong;
+#endif
 #ifndef ushort
 typedef unsigned short ushort;
 #endif
 ]]
 
 local texts = {
+  ["memory.h"] = "#include <cstring>\n",
   ["inttypes.h"] = "#include <cinttypes>\n",
   cinttypes = "#include <cstdint>\n" .. formats(),
   ["sys/types.h"] = SYSTEM_TYPES,
@@ -211,7 +215,12 @@ do
 end
 
 -- Device code can use nothing of these, but sources for nvcc often include them.
-for name in ("fstream iomanip iostream sstream string vector"):gmatch "%S+" do
+local ONLY_FOR_HOSTS = [[
+cctype cerrno chrono cstdarg deque exception filesystem fstream future iomanip iostream list map memory mutex ostream
+queue random set sstream stack stdexcept string string_view thread typeinfo unordered_map unordered_set vector
+ctype.h errno.h fcntl.h getopt.h malloc.h omp.h pthread.h signal.h stdarg.h sys/stat.h sys/time.h unistd.h
+]]
+for name in ONLY_FOR_HOSTS:gmatch "%S+" do
   texts[name] = "namespace std {}\n"
 end
 
@@ -256,10 +265,9 @@ end
 
 ---Adds each stand-in that the user does not supply.
 ---@param request cudacompat.Request
----@param included string[] the names that its #include lines give
-function headers.add_standard(request, included)
+function headers.add_standard(request)
   local supplied = supplied_by(request)
-  local is_math_alone = not lists.any(included, function(name)
+  local is_math_alone = not lists.any(request.included, function(name)
     return not does_without_math(name) and not lists.position(request.header_names, name)
   end)
   supplied["cuda.h"] = supplied["cuda.h"] or supplied["stdlib.h"] -- with which the real one compiles

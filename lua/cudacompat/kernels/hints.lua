@@ -48,7 +48,6 @@ local function about_overloads(log)
       name
     )
   end
-  return name == "pow" and "Include <math.h>, with which pow takes any two numbers." or nil
 end
 
 local by_phrase = {

@@ -31,6 +31,20 @@ local WORDS = lists.join(ALIGNING_WORDS, { GRID_WORD })
 ---@field chosen cudacompat.Choice
 
 ---@param job cudacompat.Compilation
+---@return string[]
+local function options_for(job)
+  local request, release = job.request, job.chosen.nvrtc.release --[[@as string]]
+  local options = { "--gpu-architecture=" .. job.chosen.target }
+  if not request.has_standard then -- up to 11.8 it is C++03, which neither CUB nor the signature reader can use
+    options[2] = core.satisfies(release, ">=11") and "--std=c++17" or "--std=c++14"
+  end
+  if request.lacks_int128 and core.os == "linux" and core.satisfies(release, ">=11.5") then
+    options[#options + 1] = "--device-int128"
+  end
+  return lists.join(options, request.options)
+end
+
+---@param job cudacompat.Compilation
 ---@param fields? table more of the C side's request
 ---@param only_cached? boolean
 ---@return cudacompat.Compiled? compiled
@@ -43,9 +57,6 @@ local function run(job, fields, only_cached)
   if only_cached and not folder then
     return nil
   end
-  -- Up to 11.8 the default is C++03, which neither CUB nor the signature reader can use.
-  local standard = not request.has_standard
-    and (core.satisfies(compiler.release, ">=11") and "--std=c++17" or "--std=c++14")
   fields = fields or {}
   local asked = {
     nvrtc = compiler.path,
@@ -54,7 +65,7 @@ local function run(job, fields, only_cached)
     toolkit_folders = compiler.folders,
     source = request.source,
     name = request.name,
-    options = lists.join({ "--gpu-architecture=" .. job.chosen.target, standard or nil }, request.options),
+    options = options_for(job),
     header_names = request.header_names,
     header_texts = request.header_texts,
     user_folders = request.user_folders,
@@ -99,13 +110,8 @@ end
 ---@return string? code
 local function ask_in_turn(job, attempts)
   local compiled, message, code
-  for _, questions in ipairs(attempts) do -- failures are not cached, so they must not come before a hit
-    compiled = compiled or ask(job, questions, true)
-  end
   for index, questions in ipairs(attempts) do
-    if not compiled then
-      compiled, message, code = ask(job, questions)
-    end
+    compiled, message, code = ask(job, questions)
     local may_be_ours = message and (message:find "cudacompat" or message:find "__nv_name_map")
     if compiled then
       return compiled
@@ -201,18 +207,20 @@ end
 ---@param job cudacompat.Compilation
 ---@param kernels string[]
 ---@param with_globals boolean
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
-function program.compile(job, kernels, with_globals)
+---@return cudacompat.Questions[] attempts the fullest first
+local function attempts_for(job, kernels, with_globals)
   local guesses = with_globals and guessed_globals(job.request) or {}
   local attempts = { { kernels = kernels, globals = guesses, are_guesses = true, reads_fields = true } }
   attempts[2] = guesses[1] and { kernels = kernels, globals = {}, reads_fields = true }
   attempts[#attempts + 1] = kernels[1] and { kernels = kernels, globals = {} }
-  local compiled, message, code = ask_in_turn(job, attempts)
-  if not compiled then
-    return nil, message, code
-  end
+  return attempts
+end
+
+---@param job cudacompat.Compilation
+---@param compiled cudacompat.Compiled
+---@param with_globals boolean
+---@return cudacompat.Compiled
+local function described(job, compiled, with_globals)
   local compiler = job.chosen.nvrtc
   compiled.target, compiled.nvrtc = job.chosen.target, { path = compiler.path, version = compiler.version }
   compiled.kernels = describe_kernels(compiled)
@@ -222,6 +230,30 @@ function program.compile(job, kernels, with_globals)
   compiled.questions, compiled.symbols, compiled.words = nil, nil, nil
   compiled.variables, compiled.reads_launch = nil, nil
   return compiled
+end
+
+---@param job cudacompat.Compilation
+---@param kernels string[]
+---@param with_globals boolean
+---@return cudacompat.Compiled? compiled if any attempt is in the cache
+function program.cached(job, kernels, with_globals)
+  for _, questions in ipairs(attempts_for(job, kernels, with_globals)) do
+    local compiled = ask(job, questions, true)
+    if compiled then
+      return described(job, compiled, with_globals)
+    end
+  end
+end
+
+---@param job cudacompat.Compilation
+---@param kernels string[]
+---@param with_globals boolean
+---@return cudacompat.Compiled? compiled
+---@return string? message
+---@return string? code
+function program.compile(job, kernels, with_globals)
+  local compiled, message, code = ask_in_turn(job, attempts_for(job, kernels, with_globals))
+  return compiled and described(job, compiled, with_globals), message, code
 end
 
 ---An instance of a variable template, whose name cannot be known before it is asked for.

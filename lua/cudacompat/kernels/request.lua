@@ -54,6 +54,8 @@ requests.options = {
 ---@field has_standard? boolean
 ---@field whole_float? string a define such as `512 / 2`, which C does not take for an integer
 ---@field is_relocatable? boolean
+---@field lacks_int128? boolean it names __int128, and no option turns that on
+---@field included string[] the names that its #include lines give
 ---@field toolkit_headers string[] telling ones, which the source seems to need
 
 -- These read or write files of their own.
@@ -188,8 +190,8 @@ local function provide_headers(request, text)
   local function want(header)
     wanted[#wanted + 1] = not lists.position(wanted, header) and header or nil
   end
-  local included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.]*)')
-  for _, name in ipairs(included) do
+  request.included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.]*)')
+  for _, name in ipairs(request.included) do
     if headers.is_standard(name) then
       needs_standard = true
       want(telling_header_of["cuda/"])
@@ -199,7 +201,7 @@ local function provide_headers(request, text)
     end
   end
   if needs_standard then
-    headers.add_standard(request, included)
+    headers.add_standard(request)
   end
 end
 
@@ -260,6 +262,8 @@ function requests.new(caller, source, options)
     end
     request.user_folders[index] = real
   end
+  request.lacks_int128 = (text:find("__int128", 1, true) or text:find("__uint128_t", 1, true))
+    and not table.concat(request.options):find "device%-int128"
   provide_headers(request, text)
   return request
 end

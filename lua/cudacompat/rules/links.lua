@@ -48,7 +48,10 @@ end
 ---@param install fun(): cudacompat.Remedy installs a sound copy
 ---@return cudacompat.Draft?
 function links.judge(snapshot, binding, install)
-  local bound, own = facts.bound(snapshot, binding), own_copy(binding)
+  local bound = facts.bound(snapshot, binding)
+  -- A damaged file that the requester's run path leads to has displaced nothing.
+  local is_spoilt = bound and bound.problem and (bound.via == "RUNPATH" or bound.via == "RPATH")
+  local own = is_spoilt and bound or own_copy(binding)
   local requester = name_of(binding.requester)
   local is_cudnn = (binding.component or ""):find "^cudnn"
   -- cuDNN's parts check each other's version as they start, so no symbol need be missing.
