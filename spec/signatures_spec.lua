@@ -101,10 +101,14 @@ for _, tagged in ipairs(toolkits) do
 
     it("may lean on what nvcc includes unasked, or declare those names itself", function()
       local leaning = [[
+        #include <bits/stdc++.h>
         #include <memory.h>
         #include <random>
         #include <sys/time.h>
-        __global__ void k(uint a, ushort b, int64_t c, float *x) { *x = pow(*x, 2.0) + M_PI + INT_MAX + MAXFLOAT; }]]
+        __global__ void k(uint a, ushort b, int64_t c, float *x) {
+          register u_char d = 1;
+          *x = pow(*x, 2.0) + M_PI + INT_MAX + MAXFLOAT + RAND_MAX + d;
+        }]]
       assert.equal("uint32, uint16, int64, float *", kernel(leaning, { arch = arch }, toolkit).signature)
       assert.is_true(compile(leaning, { arch = arch }, toolkit).cached)
       assert.equal(
@@ -263,7 +267,10 @@ describe("a failed compile says what to do about", function()
       local source = ("%s\n__global__ void k(float *x, int n) { *x = %s; }"):format(prelude, call)
       return select(2, compile(source, { arch = "sm_80" }, toolkit)):match "[^\n]*$"
     end
-    assert.matches("Write std::abs or ::abs", advice("#include <algorithm>\nusing namespace std;", "abs(n)"))
+    assert.matches(
+      "Write std::abs or ::abs",
+      advice("#include <array>\nusing namespace std;", "abs(n) + array<int, 1>{ 1 }[0]")
+    )
     assert.matches("give the power as a double", advice("", "pow(2.0, n)", "conda-11.1"))
   end)
 
@@ -299,6 +306,27 @@ describe("C++'s headers #once", function()
         __global__ void k(std::int32_t *x, cuda::std::array<int, 3> a) { *x = std::max(a[0], a[1]) + lowest + NAN + std::abs(std::exp(std::complex<float>(1, 2))) + std::abs(-1.f); }
         __device__ auto root(std::complex<float> z) { return std::pow(z, .5f) + std::acos(z); }]]
       assert.matches("^int32 %*", kernel(source, { arch = "sm_80" }, toolkit).signature)
+    end)
+
+    it("may be there for host code alone, under `using namespace std` and " .. toolkit, function()
+      local source = [[
+        #include <algorithm>
+        #include <chrono>
+        #include <cmath>
+        #include <numeric>
+        using namespace std;
+        __global__ void k(float *x, int n) { *x = max(sqrt(*x), 1.f) + abs(n); }]]
+      assert.equal("float *, int32", kernel(source, { arch = "sm_80" }, toolkit).signature)
+    end)
+
+    it("hide nothing from the headers of libcu++ itself, under " .. toolkit, function()
+      local source = [[
+        #include <cstdint>
+        #include <cuda/atomic>
+        #include <cuda/barrier>
+        #include <cuda/pipeline>
+        __global__ void k(cuda::atomic<uint32_t> *x) { ++*x; }]]
+      assert.equal("struct(4) *", kernel(source, { arch = "sm_80" }, toolkit).signature)
     end)
 
     it("that do without math leave its names unambiguous, under " .. toolkit, function()

@@ -129,7 +129,8 @@ local of_c = {
   stddef = in_std "size_t ptrdiff_t" .. macros "NULL 0\n" .. OFFSETOF,
   stdint = integers(),
   stdio = in_std "printf size_t",
-  stdlib = in_std "abs free labs llabs malloc size_t",
+  stdlib = in_std "abs free labs llabs malloc size_t"
+    .. macros "RAND_MAX 2147483647; EXIT_SUCCESS 0; EXIT_FAILURE 1\n",
   string = in_std "memcpy memset size_t",
   time = in_std "clock clock_t",
 }
@@ -176,25 +177,35 @@ __device__ auto NAME(const Z &z, const More &...more) -> decltype(z.imag(), ::cu
 }
 ]]
 
-local SYSTEM_TYPES = [[
-#include <cstdint>
-typedef ptrdiff_t ssize_t;
-#ifndef uint
-typedef unsigned uint;
-#endif
-#ifndef ulong
-typedef unsigned long ulong;
-#endif
-#ifndef ushort
-typedef unsigned short ushort;
-#endif
-]]
+-- stylua: ignore
+local short_names = {
+  { "unsigned char", "u_char", "u_int8_t" }, { "unsigned short", "ushort", "u_short", "u_int16_t" },
+  { "unsigned", "uint", "u_int", "u_int32_t" }, { "unsigned long", "ulong", "u_long" },
+  { "unsigned long long", "u_int64_t" }, { "ptrdiff_t", "ssize_t" },
+}
+
+---@return string
+local function system_types()
+  local lines = {}
+  for _, row in ipairs(short_names) do
+    for index = 2, #row do
+      lines[#lines + 1] = ("#ifndef %s\ntypedef %s %s;\n#endif\n"):format(row[index], row[1], row[index])
+    end
+  end
+  return table.concat(lines)
+end
+
+headers.SYSTEM_TYPES = system_types()
 
 local texts = {
   ["memory.h"] = "#include <cstring>\n",
   ["inttypes.h"] = "#include <cinttypes>\n",
   cinttypes = "#include <cstdint>\n" .. formats(),
-  ["sys/types.h"] = SYSTEM_TYPES,
+  ["sys/types.h"] = "#include <cstdint>\n" .. headers.SYSTEM_TYPES,
+  ["bits/stdc++.h"] = ("assert float limits math stdint stdio stdlib string "):gsub(
+    "(%l+) ",
+    "#include <c%1>\n"
+  ) .. "",
   -- The real one declares the driver's functions, which NVRTC refuses.
   ["cuda.h"] = macros "CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)\n",
 }
@@ -215,21 +226,25 @@ do
 end
 
 -- Device code can use nothing of these, but sources for nvcc often include them.
+local EMPTY = "namespace std {}\n"
 local ONLY_FOR_HOSTS = [[
-cctype cerrno chrono cstdarg deque exception filesystem fstream future iomanip iostream list map memory mutex ostream
+cctype cerrno cstdarg deque exception filesystem fstream future iomanip iostream list map memory mutex ostream
 queue random set sstream stack stdexcept string string_view thread typeinfo unordered_map unordered_set vector
-ctype.h errno.h fcntl.h getopt.h malloc.h omp.h pthread.h signal.h stdarg.h sys/stat.h sys/time.h unistd.h
+ctype.h cuda_profiler_api.h errno.h fcntl.h getopt.h malloc.h omp.h pthread.h signal.h stdarg.h sys/stat.h sys/time.h unistd.h
 ]]
 for name in ONLY_FOR_HOSTS:gmatch "%S+" do
-  texts[name] = "namespace std {}\n"
+  texts[name] = EMPTY
 end
+
+-- Up to CUDA 12.4, libcu++ includes its own by this bare name.
+texts.chrono = FROM_LIBCU:gsub("NAME", "chrono"):gsub("IS_CXX", "1") .. EMPTY
 
 -- libcu++'s <cmath> brings CUDA's __half and functions of its own, which clash with much that nvcc accepts. But
 -- it has to come first in a program that has it anyway, so it is left out only beside headers that do without it.
 local MATH_ALONE = "#pragma once\n" .. of_c.math
 local may_bring_math = {}
 for name in
-  ("algorithm array complex concepts functional iterator numbers numeric optional span variant"):gmatch "%S+"
+  ("algorithm array chrono complex concepts functional iterator numbers numeric optional span variant"):gmatch "%S+"
 do
   may_bring_math[name] = true
 end
@@ -276,6 +291,18 @@ function headers.add_standard(request)
       local index = #request.header_names + 1
       request.header_names[index] = name
       request.header_texts[index] = name == "cmath" and is_math_alone and MATH_ALONE or texts[name]
+    end
+  end
+end
+
+---Empties the stand-ins whose math functions are ambiguous under `using namespace std`.
+---@param request cudacompat.Request
+function headers.drop_those_with_math(request)
+  for index, name in ipairs(request.header_names) do
+    if request.header_texts[index] == texts[name] then
+      request.header_texts[index] = name == "cmath" and MATH_ALONE
+        or may_bring_math[name] and EMPTY
+        or texts[name]
     end
   end
 end

@@ -1,5 +1,5 @@
--- nvcc includes some of C's headers in every program, and sources lean on that. Here they are added only after a
--- compile has failed for want of a name, since source that is written for NVRTC may declare the same names itself.
+-- Sources for nvcc lean on things that NVRTC lacks. Those are made up for only after a compile has failed, since
+-- source that is written for NVRTC may declare the same names itself.
 local headers = require "cudacompat.kernels.headers"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -7,16 +7,17 @@ local program = require "cudacompat.kernels.program"
 
 local like_nvcc = {}
 
+-- nvcc includes some of C's headers in every program.
 local PRELUDE = [[
 #include <limits.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdlib.h>
+#define register
 typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
-typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong; typedef ptrdiff_t ssize_t;
-]]
+]] .. headers.SYSTEM_TYPES
 
-local SIGNS_OF_WANT = { '" is undefined', "namespace", 'overloaded function "pow"' }
+local SIGNS_OF_WANT = { '" is undefined', "namespace", "more than one instance", '"register"' }
 
 ---@param job cudacompat.Compilation
 ---@return cudacompat.Compilation
@@ -30,25 +31,37 @@ local function with_prelude(job)
   return { request = request, chosen = job.chosen }
 end
 
+---@param job cudacompat.Compilation
+---@return cudacompat.Compilation[]
+local function amendments_of(job)
+  local amended = { with_prelude(job) }
+  -- Such a source most often includes <algorithm> and the like for its host code alone.
+  if job.request.source:find "using%s+namespace%s+std" then
+    amended[2] = with_prelude(job)
+    headers.drop_those_with_math(amended[2].request)
+  end
+  return amended
+end
+
 ---@param log string
 ---@return boolean
-local function wants_a_name(log)
+local function may_be_amended(log)
   return lists.any(SIGNS_OF_WANT, function(sign)
     return log:find(sign, 1, true)
   end)
 end
 
----@param log string
+---@param log string?
 ---@return integer
 local function errors_in(log)
-  return (select(2, log:gsub("error[^\n]*", "")))
+  return (select(2, (log or ""):gsub("error[^\n]*", "")))
 end
 
 ---@param job cudacompat.Compilation
 ---@param kernels string[]
 ---@param with_globals boolean
 ---@return cudacompat.Compiled? compiled
----@return string? message
+---@return string? message the log with the fewest errors
 ---@return string? code
 ---@return cudacompat.Compilation job that it came from
 function like_nvcc.compile(job, kernels, with_globals)
@@ -56,22 +69,27 @@ function like_nvcc.compile(job, kernels, with_globals)
   if compiled then
     return compiled, nil, nil, job
   end
-  local fuller = with_prelude(job)
-  compiled = program.cached(fuller, kernels, with_globals) -- failures are not cached, so this comes first
-  if compiled then
-    return compiled, nil, nil, fuller
+  local amendments = amendments_of(job)
+  for _, amended in ipairs(amendments) do -- failures are not cached, so they must not come before a hit
+    compiled = program.cached(amended, kernels, with_globals)
+    if compiled then
+      return compiled, nil, nil, amended
+    end
   end
   local message, code
   compiled, message, code = program.compile(job, kernels, with_globals)
-  if code ~= "compile-failed" or not wants_a_name(message or "") then
+  if code ~= "compile-failed" or not may_be_amended(message or "") then
     return compiled, message, code, job
   end
-  local again, fuller_message, fuller_code = program.compile(fuller, kernels, with_globals)
-  if again then
-    return again, nil, nil, fuller
+  for _, amended in ipairs(amendments) do
+    local again, log, failure = program.compile(amended, kernels, with_globals)
+    if again then
+      return again, nil, nil, amended
+    elseif failure == code and errors_in(log) < errors_in(message) then
+      message = log
+    end
   end
-  local is_nearer = fuller_code == code and errors_in(fuller_message or "") < errors_in(message or "")
-  return nil, is_nearer and fuller_message or message, code, job
+  return nil, message, code, job
 end
 
 return like_nvcc

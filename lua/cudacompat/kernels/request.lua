@@ -190,7 +190,7 @@ local function provide_headers(request, text)
   local function want(header)
     wanted[#wanted + 1] = not lists.position(wanted, header) and header or nil
   end
-  request.included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.]*)')
+  request.included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.+]*)')
   for _, name in ipairs(request.included) do
     if headers.is_standard(name) then
       needs_standard = true
