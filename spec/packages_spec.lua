@@ -100,9 +100,55 @@ describe("an environment's packages", function()
     )
     assert.matches("undefined symbol: newer", loader.out .. loader.err)
     assert.matches(
-      "^uv pip install %-%-python '.*' %-%-upgrade%-package=addon torch==2.6.0 addon$",
+      "^uv pip uninstall .* addon; uv pip install .* %-%-exclude%-newer=2025%-03%-26T00:00:00Z torch==2.6.0 addon$",
       finding.fixes[1].command
     )
+    assert.matches(
+      "^uv pip install %-%-python '.*' %-%-upgrade%-package=addon torch==2.6.0 addon$",
+      finding.fixes[2].command
+    )
+  end)
+
+  it("are blamed for what their own library lacks, and not for that library", function()
+    local own = library("addon/libcodec.so", "", library("elsewhere/libavutil.so.56", ""))
+    extension("", own)
+    assert.matches("this system lacks libavutil.so.56", select(2, first()).summary)
+  end)
+
+  it("belong to the framework that they import, where nothing else names it", function()
+    system.write(site .. "/addon/__init__.py", "import torch\n")
+    library("addon/libaddon_cuda118.so", "", library("elsewhere/libcudart.so.11.0", ""))
+    record("addon", "1.0", "addon")
+    assert.matches("has no library for the CUDA of PyTorch", select(2, first()).summary)
+  end)
+
+  it("are named rightly after an interrupted pip, whose leftovers alone mean nothing", function()
+    extension ""
+    local aside = site .. "/~ddon-1.0.dist-info"
+    system.output { "mv", site .. "/addon-1.0.dist-info", aside }
+    os.remove(site .. "/addon/ops.py")
+    assert.matches("%-%-no%-deps addon==1.0$", select(2, first()).fixes[1].command)
+    system.output { "mv", site .. "/addon", site .. "/~ddon" }
+    assert.same({ "ok", {} }, { doctor().verdict, reports.alarms(doctor()) })
+  end)
+
+  it("get all the wheels that a file links to, on the path of a framework that looks nowhere else", function()
+    system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
+    system.write(site .. "/cupy/_version.py", "__version__ = '12.3.0'\n")
+    local cudart, cublas = library("elsewhere/libcudart.so.12", ""), library("elsewhere/libcublas.so.12", "")
+    library("cupy/_core/core.cpython-312.so", "", cudart, cublas)
+    library("cupy_backends/cuda/libs/cusolver.cpython-312.so", "", library("elsewhere/libcusolver.so.11", ""))
+    record("cupy_cuda12x", "12.3.0", "cupy")
+    local fix = select(2, first()).fixes[1]
+    assert.matches(" nvidia%-cuda%-runtime%-cu12 nvidia%-cublas%-cu12 ", fix.command)
+    assert.equal(
+      ("%s/nvidia/cuda_runtime/lib:%s/nvidia/cublas/lib"):format(site, site),
+      fix.env.LD_LIBRARY_PATH
+    )
+
+    os.remove(site .. "/elsewhere/libcusolver.so.11")
+    options.env.LD_LIBRARY_PATH = site .. "/elsewhere"
+    assert.matches("libcusolver.so.11 is not installed", select(2, first()).summary)
   end)
 
   it("are not broken by a file that their import need not load", function()
@@ -157,6 +203,19 @@ describe("an environment's packages", function()
     system.write(site .. "/torch/nn/__init__.py", "pass\n")
     record("torch", "2.6.0", "torch")
     os.remove(site .. "/torch/nn/__init__.py")
+    assert.equal("unknown", doctor().verdict)
+  end)
+
+  it("do without the __init__.py of a second top-level package too", function()
+    system.write(site .. "/addonx/__init__.py", "pass\n")
+    extension ""
+    system.write(site .. "/addon/__init__.py", "import addonx\n")
+    record("addon", "1.0", "addonx")
+    local own = system.output({ "find", "addon", "-type", "f", "-printf", "%p,,%s\n" }, { cwd = site })
+    local path = site .. "/addon-1.0.dist-info/RECORD"
+    system.write(path, system.read(path) .. "\n" .. own .. "\n")
+    os.remove(site .. "/addonx/__init__.py")
+    assert.equal(0, system.run({ "python3", "-B", "-c", "import addon" }, { cwd = site }).status)
     assert.equal("unknown", doctor().verdict)
   end)
 
@@ -407,6 +466,25 @@ describe("a fix for a framework", function()
     )
     snapshot.environment.conda, snapshot.environment.project = "pixi", "/p"
     assert.matches("^pixi add %-%-manifest%-path /p 'pytorch", fix_of(snapshot).command)
+  end)
+
+  it("goes back to the framework's own time only with a pip that can", function()
+    for version, ending in pairs { ["26.0"] = "%-%-uploaded%-prior%-to=2025%-03%-26T", ["25.0"] = "^none$" } do
+      local snapshot = torch("2.6.0", "cu124", {
+        packages = {
+          { name = "torch", version = "2.6.0", framework = "pytorch" },
+          {
+            name = "addon",
+            version = "1.0",
+            extends = "pytorch",
+            failure = { kind = "symbol", symbol = "newer" },
+          },
+        },
+        environment = { path = "/e", installer = "pip", pip_version = version },
+      })
+      assert.matches("from before 2025-03-26", fix_of(snapshot).summary, 1, true)
+      assert.matches(ending, fix_of(snapshot).command or "none")
+    end
   end)
 
   it("removes a wheel only once conda has found its replacement", function()

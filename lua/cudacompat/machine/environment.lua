@@ -1,6 +1,7 @@
 -- Examines a Python environment: its installer, its GPU packages, and what importing each would load.
 local conda_records = require "cudacompat.machine.conda_records"
 local core = require "cudacompat.base.native"
+local cuda_packages = require "cudacompat.model.packages"
 local extensions = require "cudacompat.machine.extensions"
 local facts = require "cudacompat.model.facts"
 local framework_links = require "cudacompat.machine.framework_links"
@@ -83,6 +84,18 @@ local function owner_of(examination, path)
   return own and examination.owners[own].stored.name
 end
 
+---@param failure cudacompat.PackageFailure
+---@return string[]?
+local function also_missing(failure)
+  local needed = failure.kind == "library" and failure.requester and core.needed(failure.requester)
+  local missing = lists.filter(needed, function(name)
+    return name ~= failure.library
+      and (cuda_packages.component_of(name) or {}).kind == "library"
+      and not core.resolve(name, failure.requester, {}).candidates[1]
+  end)
+  return missing[1] and missing
+end
+
 ---Adds whose files the failure lies between, and whether LD_LIBRARY_PATH is to blame.
 ---@param examination cudacompat.Examination
 ---@param failure cudacompat.PackageFailure
@@ -101,7 +114,7 @@ local function attribute(examination, failure, fails_with)
   if source and not source.damage then -- conda records no sizes to hold it against
     source.damage = { gone = 0, changed = 1, files = { failure.path } }
   end
-  failure.user = owner_of(examination, failure.requester)
+  failure.user, failure.also = owner_of(examination, failure.requester), also_missing(failure)
   local entries = facts.library_path(examination.snapshot)
   for _, suspect in ipairs(lists.first(lists.unique(entries), MOST_SUSPECTS)) do
     local others = lists.filter(entries, function(entry)
@@ -272,6 +285,7 @@ function environment.examine(snapshot, options)
       python = python,
       python_version = version,
       installer = installer_of(prefix, packages, wheels),
+      pip_version = wheels.pip,
       conda = conda_records.manager(prefix),
       project = project_of(prefix),
     }

@@ -59,7 +59,19 @@ local function without_other_variants(objects, stored, cuda)
   end)
 end
 
----A package with no framework finds NVIDIA's wheels by its own code, which is given the benefit of the doubt.
+---@param record cudacompat.Record
+---@return table<string, string> paths by name
+local function own_libraries(record)
+  local own = {}
+  for _, object in ipairs(record:objects()) do
+    local path = record.root .. "/" .. object
+    own[paths.name(path)] = core.file_kind(path) and path
+  end
+  return own
+end
+
+---A package finds its own libraries by its own code, and so does one with no framework find NVIDIA's wheels. That
+---code is given the benefit of the doubt.
 ---@param process cudacompat.Process
 ---@param path string
 ---@param at_hand table<string, string>? libraries by their names
@@ -107,6 +119,7 @@ function extensions.load(package, process, cuda, at_hand)
     return extension_names.is_main(path, stored.module)
   end)
   local tried = main[1] and main or entries
+  at_hand = at_hand or own_libraries(package.record)
   -- A main library is loaded before the Python module that links to it.
   local failures = lists.filter_map(
     lists.ranked(tried, function(path)

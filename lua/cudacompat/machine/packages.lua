@@ -100,18 +100,35 @@ local function module_of(package)
 end
 
 ---@param package cudacompat.InstalledPackage
+---@return string? module that its users import
+local function top_of(package)
+  local framework = package.stored.framework and catalogue.module(package.stored.framework)
+  return framework and framework.import or package.stored.module
+end
+
+---@param package cudacompat.InstalledPackage
 ---@param all cudacompat.InstalledPackage[]
 ---@return table<string, true> modules that its import is certain to reach
 local function certain_imports(package, all)
-  local framework = package.stored.framework and catalogue.module(package.stored.framework)
-  local top, followed = framework and framework.import or package.stored.module, {}
+  local framework, top, followed = package.stored.framework, top_of(package), {}
   for _, other in ipairs(all) do
-    local is_kin = other == package or framework and other.stored.framework == package.stored.framework
+    local is_kin = other == package or framework and other.stored.framework == framework
     for _, name in ipairs(is_kin and other.record:modules() or {}) do
       followed[name] = true
     end
   end
   return top and python_imports.certain(package.site, top, followed) or {}
+end
+
+---For a package whose records do not name the framework that it is for.
+---@param package cudacompat.InstalledPackage
+---@return string? framework that its import is certain to import
+local function framework_imported_by(package)
+  local certain = certain_imports(package, { package })
+  return lists.find(catalogue.names(), function(name)
+    local module = catalogue.module(name)
+    return module.extensions and certain[module.import]
+  end)
 end
 
 ---@param package cudacompat.InstalledPackage
@@ -129,7 +146,7 @@ local function damage_of(package, all)
   end)
   local certain = gone[1] and not package.stored.nvidia and certain_imports(package, all) or {}
   local fatal = lists.find(gone, function(file)
-    return python_imports.needs(package.site, certain, file.path)
+    return python_imports.needs(package.site, certain, file.path, top_of(package))
   end)
   local rival = lists.find(not harm[1].gone and all, function(other)
     return other ~= package and other.record.root == package.record.root and other.record:lists(harm[1].path)
@@ -247,6 +264,20 @@ local function indirect_needs(package, installed)
   return unmet
 end
 
+---What pip has set aside stays for ever. It tells of a package only while that is there, and has no other record.
+---@param record cudacompat.Record
+---@param wheels cudacompat.Record[]
+---@return boolean
+local function is_litter(record, wheels)
+  local is_replaced = lists.any(wheels, function(other)
+    return other.name == record.name and not other.is_set_aside
+  end)
+  return is_replaced
+    or not lists.any(record:modules(), function(module)
+      return core.file_kind(record.root .. "/" .. module)
+    end)
+end
+
 ---conda's records speak for the wheels that it installed.
 ---@param sites cudacompat.PackageFolder[]
 ---@param prefix string?
@@ -270,8 +301,9 @@ local function read_records(sites, prefix)
   end
   for _, site in ipairs(sites) do
     local shadowing = maps.copy(installed.versions[false])
-    for _, record in ipairs(records.of_wheels(site.path)) do
-      if not shadowing[record.name] then
+    local wheels = records.of_wheels(site.path)
+    for _, record in ipairs(wheels) do
+      if not shadowing[record.name] and not (record.is_set_aside and is_litter(record, wheels)) then
         add(record, site)
       end
     end
@@ -295,6 +327,8 @@ function gpu_packages.list(sites, prefix, variables)
     local stored, lacking = package.stored, package.record:lacking()
     stored.module, stored.installer =
       not stored.nvidia and module_of(package) or nil, package.record:installer()
+    local is_loner = stored.module and not stored.framework and not is_among(naming.unlinked, stored.name)
+    stored.extends = stored.extends or is_loner and framework_imported_by(package) or nil
     stored.unreadable = lacking[1] and lacking
     stored.damage = damage_of(package, installed.packages)
     local is_imported = stored.framework and stored.module and not stored.conda

@@ -75,12 +75,13 @@ end
 ---@param site cudacompat.PackageFolder
 ---@param certain table<string, true> modules
 ---@param path string of a file that is gone
+---@param top string? the module that users import, and so want names from
 ---@return boolean
-function python_imports.needs(site, certain, path)
+function python_imports.needs(site, certain, path, top)
   local module = python_imports.module_of(path)
   if not certain[module] or not (path:find "%.py$" or paths.is_library(path)) then
     return false
-  elseif not path:find "/__init__%.py$" or not module:find(".", 1, true) then
+  elseif not path:find "/__init__%.py$" or module == top then
     return true
   end
   for name in pairs(certain) do

@@ -17,6 +17,7 @@ local LIMIT_MEGABYTES, QUOTE = 32, 34
 ---@field version string
 ---@field root string the folder that its paths start from
 ---@field conda? boolean
+---@field is_set_aside? boolean by an install that did not finish
 ---@field build? string conda's, which tells a CUDA build from another
 ---@field installer fun(self): string?
 ---@field objects fun(self): string[] its shared objects, whether or not they are still there
@@ -138,7 +139,12 @@ function records.of_wheels(site, pattern)
       folder = site .. "/" .. folder,
       texts = {},
     }
-    return setmetatable(record, Wheel)
+    setmetatable(record, Wheel)
+    if name:find "^~" then -- pip sets a package aside under such a name, and leaves it there if it is interrupted
+      record.name = requirements.normal_name(text_of(record, "METADATA"):match "\nName:%s*([%w._-]+)" or name)
+      record.is_set_aside = true
+    end
+    return record
   end)
 end
 

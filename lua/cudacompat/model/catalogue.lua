@@ -51,6 +51,7 @@ local catalogue = {}
 ---@field aliases? string[] other names that people call it by
 ---@field runtime cudacompat.Runtime
 ---@field releases string the last of each series, oldest first, joined by blanks
+---@field superseded? table<string, string> by series, the day on which PyPI got the next one
 ---@field builds cudacompat.FrameworkBuild[]
 ---@field partly_listed? string|true the range of versions that have builds beyond those rows; true for all
 ---@field pythons? { [1]: string, [2]: string }[] ranges of its versions, and of the Pythons that they have wheels for

@@ -278,4 +278,10 @@ function frameworks.has_wheel(name, version, python)
   return not row or core.satisfies(python, row[2]) == true
 end
 
+---@param framework cudacompat.KnownFramework
+---@return boolean
+function frameworks.finds_wheels(framework)
+  return framework.runtime ~= "toolkit" and framework.finds_libraries ~= "loader"
+end
+
 return frameworks

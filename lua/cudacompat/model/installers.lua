@@ -1,5 +1,6 @@
 -- The command that changes an environment's packages, in the words of the installer that manages them.
 local lists = require "cudacompat.base.lists"
+local package_versions = require "cudacompat.model.package_versions"
 local paths = require "cudacompat.base.paths"
 local shell = require "cudacompat.base.shell"
 
@@ -11,6 +12,7 @@ local installers = {}
 ---@field python? string its program
 ---@field python_version? string
 ---@field installer? "pip"|"uv"|"outside-pip" what installs wheels there; the last is another Python's pip
+---@field pip_version? string
 ---@field conda? "conda"|"mamba"|"micromamba"|"pixi" what installs conda's packages there, if it has any
 ---@field requirements? string the file that it is yet to be made from
 ---@field project? string the folder whose lock file the environment is made from
@@ -122,6 +124,21 @@ function installers.command(environment, change)
     lists.present(removal, table.concat(lists.present(reinstalling, installing), " && "):match ".+"),
     "; "
   )
+end
+
+---@param environment cudacompat.Environment?
+---@param day string such as "2025-04-23"
+---@return string? option with which the installer sees only what was published before that day
+function installers.before(environment, day)
+  environment = environment or {}
+  local moment = day .. "T00:00:00Z"
+  if environment.conda == "pixi" then
+    return nil
+  elseif environment.installer == "uv" then
+    return "--exclude-newer=" .. moment
+  end
+  local is_able = environment.pip_version and package_versions.satisfies(environment.pip_version, ">=26")
+  return is_able and "--uploaded-prior-to=" .. moment or nil
 end
 
 ---@param environment cudacompat.Environment?

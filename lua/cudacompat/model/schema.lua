@@ -22,6 +22,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@class cudacompat.PackageFailure: cudacompat.LoadFailure
 ---@field source? string the package that has, or should have, the library
 ---@field user? string the package that has the file that needs it
+---@field also? string[] other libraries of CUDA that the same file needs, and that the loader does not find
 ---@field intruder? string an entry of LD_LIBRARY_PATH without which nothing fails
 ---@field optional? boolean other files of the package load, and its import may not need this one
 ---@field gpu_only? boolean the import goes on, and only the GPU is lost
@@ -138,6 +139,7 @@ local failure = {
   fault = "string",
   source = "string",
   user = "string",
+  also = strings,
   intruder = "string",
   optional = "boolean",
   gpu_only = "boolean",
@@ -277,6 +279,7 @@ local shape_of_snapshot = {
     python = "string",
     python_version = "version",
     installer = "string",
+    pip_version = "string",
     conda = "manager",
     project = "string",
     requirements = "string",

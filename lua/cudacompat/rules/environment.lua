@@ -38,12 +38,6 @@ local function wheel_for(framework, component)
     or nil
 end
 
----@param framework cudacompat.KnownFramework
----@return boolean
-local function finds_wheels(framework)
-  return framework.runtime ~= "toolkit" and framework.finds_libraries ~= "loader"
-end
-
 ---@param snapshot cudacompat.Snapshot
 ---@param folders string[]
 ---@return table<string, string|false>
@@ -67,7 +61,7 @@ local function install_library(snapshot, framework, index, binding)
   local damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
   local restoring = damaged and repairs.restore(snapshot, { damaged })
   remedy.command = restoring and restoring.command or remedy.command -- to its installer, it is still there
-  local site = wheel and not finds_wheels(framework) and paths.folder(framework.path or "") or nil
+  local site = wheel and not frameworks.finds_wheels(framework) and paths.folder(framework.path or "") or nil
   site = paths.is_listable(site, facts.os(snapshot)) and site or nil
   remedy.variables = site
       and library_path_with(
@@ -78,9 +72,10 @@ local function install_library(snapshot, framework, index, binding)
   remedy.summary = ("Install the %s for CUDA %s%s."):format(
     binding.name,
     framework.cuda or "",
-    finds_wheels(framework) and "" or ", and put its folder on " .. facts.library_variable(snapshot)
+    frameworks.finds_wheels(framework) and ""
+      or ", and put its folder on " .. facts.library_variable(snapshot)
   )
-  if finds_wheels(framework) or site then
+  if frameworks.finds_wheels(framework) or site then
     local path = { "frameworks", index, "links", lists.position(framework.links, binding), "candidates" }
     remedy.edits = { { path = path, value = { { path = binding.name, via = "RPATH" } } } }
   end
@@ -199,7 +194,7 @@ local function judge_links(snapshot, framework, index)
     end) or judge_version(snapshot, framework, index, binding, loaded)
     if draft then
       drafts[#drafts + 1], inner[draft] = draft, is_in_environment(snapshot, loaded.path)
-    elseif not bound and framework.finds_libraries and not finds_wheels(framework) then
+    elseif not bound and framework.finds_libraries and not frameworks.finds_wheels(framework) then
       unreached[#unreached + 1] = loaded
     end
   end

@@ -3,6 +3,7 @@ local catalogue = require "cudacompat.model.catalogue"
 local core = require "cudacompat.base.native"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.model.frameworks"
+local library_repairs = require "cudacompat.rules.library_repairs"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local packages = require "cudacompat.model.packages"
@@ -120,82 +121,6 @@ end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param subject cudacompat.Importable
----@param name string a package's
----@return boolean
-local function lacks(snapshot, subject, name)
-  return lists.any(snapshot.packages, function(package)
-    return (package.nvidia or lists.position(subject.parts, package))
-      and lists.any(repairs.unmet(package), function(need)
-        return need.name == name
-      end)
-  end)
-end
-
----On Windows such a framework looks only in the bin folder of the toolkit that a variable names.
----@param snapshot cudacompat.Snapshot
----@param subject cudacompat.Importable
----@param component cudacompat.CoreComponent
----@param variable string
----@return cudacompat.Remedy[]
-local function toolkit_by_variable(snapshot, subject, component, variable)
-  local library = subject.failure.library or ""
-  local folder = lists.filter_map(snapshot.toolkits, function(toolkit)
-    local path = ((toolkit.components or {})[component.name] or {}).path or ""
-    return core.lower(paths.name(path)) == core.lower(library) and paths.folder(path)
-  end)[1]
-  local root = folder and (folder:match "^(.*)/bin$" or folder:match "^(.*)/bin/x64$")
-  local search = lists.unique(lists.join(lists.present(folder), facts.library_path(snapshot)))
-  local release = (subject.cuda or ""):match "^%d+"
-  return lists.present(root and {
-    summary = ("Set %s to %s, which has %s, and put its DLLs on PATH."):format(variable, root, library),
-    cost = "setting",
-    variables = maps.merged({ [variable] = root }, facts.library_path_of(snapshot, search)),
-  }, {
-    summary = ("Install NVIDIA's CUDA %s toolkit, which has %s and sets %s."):format(
-      release or "",
-      library,
-      variable
-    ),
-    cost = "toolkit",
-  })
-end
-
----@param snapshot cudacompat.Snapshot
----@param subject cudacompat.Importable
----@param component cudacompat.CoreComponent
----@return string code
----@return cudacompat.Remedy[]
-local function of_cuda_library(snapshot, subject, component)
-  local failure = subject.failure --[[@as cudacompat.PackageFailure]]
-  local cuda = subject.cuda or (failure.library or ""):match "^libcu[db][al]%a+%.so%.(%d+)"
-  local conda = (subject.parts[1] or {}).conda
-  local name = conda and packages.in_conda(component.name) or cuda and packages.wheel(component.name, cuda)
-  local code = codes_by_kind[failure.kind] or "package-mismatch"
-  local variable = facts.os(snapshot) == "windows"
-    and subject.framework
-    and subject.framework.module.dlls_under
-  if variable and not conda then
-    return code, toolkit_by_variable(snapshot, subject, component, variable)
-  end
-  local restoring = repairs.restore(snapshot, subject.parts)
-  if restoring and (failure.kind ~= "library" or lacks(snapshot, subject, name) or conda) then
-    return code, { restoring }
-  end
-  local change = { conda = conda, install = { name }, upgrade = { name } }
-  local summary = ("Install the package that holds %s%s."):format(
-    failure.library,
-    failure.path and ", in a newer version" or ""
-  )
-  local guess = name and repairs.remedy(snapshot, summary, { change })
-    or { summary = summary, cost = "package" }
-  if restoring then
-    restoring.edits = nil -- nothing says that it brings this library
-  end
-  return code, lists.present(restoring, guess)
-end
-
----@param snapshot cudacompat.Snapshot
----@param subject cudacompat.Importable
 ---@return string code
 ---@return string reason the end of a sentence
 ---@return cudacompat.Remedy[]
@@ -243,13 +168,12 @@ local function cause_of(snapshot, subject)
       reason,
       repairs.realign(snapshot, extension)
   elseif component then
-    local code, remedies = of_cuda_library(snapshot, subject, component)
     local reason = failure.kind == "file" and ("%s is damaged"):format(failure.library)
       or source and ("%s %s does not go with it"):format(source.name, source.version)
     local absence = paths.is_dll(failure.library or "") and "not where it is looked for" or "not installed"
-    return code,
+    return codes_by_kind[failure.kind] or "package-mismatch",
       reason or ("%s is %s"):format(failure.library, failure.path and "of another version" or absence),
-      remedies
+      library_repairs.remedies(snapshot, subject, component)
   elseif failure.kind == "file" then
     local reason = ("%s is damaged"):format(paths.name(failure.path or failure.library or "a library"))
     return "package-damaged", reason, lists.present(repairs.restore(snapshot, subject.parts))

@@ -228,6 +228,42 @@ local function with_companion(snapshot, package, framework, pin)
   )
 end
 
+-- For this long before a framework's release, extensions are already built against its candidates.
+local CANDIDATE_DAYS = 28
+
+---@param date string such as "2025-04-23"
+---@param days integer
+---@return string
+local function days_before(date, days)
+  local year, month, day = date:match "(%d+)-(%d+)-(%d+)"
+  return os.date("%Y-%m-%d", os.time { year = year, month = month, day = day - days }) --[[@as string]]
+end
+
+---An extension that pins no framework is built for the newest one of its day, and its newest release may be far off.
+---@param snapshot cudacompat.Snapshot
+---@param package cudacompat.Package
+---@param framework cudacompat.KnownFramework
+---@param pin string the framework's
+---@return cudacompat.Remedy?
+local function from_its_time(snapshot, package, framework, pin)
+  local superseded = (framework.module.superseded or {})[framework.version:match "^%d+%.%d+"]
+  local is_pinned = lists.any(package.needs, function(need)
+    return need.name == framework.module.distributions[1] and need.range:find "^=="
+  end)
+  if not superseded or is_pinned then
+    return nil
+  end
+  local day = days_before(superseded, CANDIDATE_DAYS)
+  local summary = ("Install the last release of %s from before %s, when %s was the newest."):format(
+    package.name,
+    day,
+    framework.label
+  )
+  local option = installers.before(snapshot.environment, day)
+  local change = { remove = { package.name }, install = { option, pin, package.name } }
+  return option and repairs.remedy(snapshot, summary, { change }) or { summary = summary, cost = "package" }
+end
+
 ---The release of an extension that goes with the framework, which stays as it is.
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package
@@ -271,10 +307,11 @@ function repairs.realign(snapshot, package)
       installs.pin(package),
     },
   }
-  return {
+  return lists.present(
+    from_its_time(snapshot, package, framework, pin),
     repairs.remedy(snapshot, summary, { { install = { pin, package.name }, upgrade = { package.name } } }),
-    repairs.remedy(snapshot, "If it is built from source, build it again against this one.", { rebuild }),
-  }
+    repairs.remedy(snapshot, "If it is built from source, build it again against this one.", { rebuild })
+  )
 end
 
 ---Brings the parts of a framework to one version.

@@ -35,6 +35,9 @@ local function start(process, site, detection)
   end
   process:load "cupy_backends/cuda/api/runtime.*.so"
   process:load "cupy/_core/core.*.so"
+  if core.satisfies(detection.version, "<13") then -- it then imports all its libraries, and the core links to the rest
+    process:load "cupy_backends/cuda/libs/cusolver.*.so"
+  end
   -- From 14 it also searches NVIDIA's wheels, by rules of cuda-pathfinder's.
   if nvrtc and core.satisfies(detection.version, "<14") then
     process:open_for_gpu(nvrtc)
