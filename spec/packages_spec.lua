@@ -219,6 +219,19 @@ describe("an environment's packages", function()
     assert.equal("unknown", doctor().verdict)
   end)
 
+  it("do without a module that their package has a substitute for", function()
+    system.write(site .. "/addon/fast.py", "pass\n")
+    extension ""
+    system.write(
+      site .. "/addon/__init__.py",
+      "try:\n  import addon.fast\nexcept ImportError:\n  fast = None\nfrom addon import fast\n"
+    )
+    record("addon", "1.0", "addon")
+    os.remove(site .. "/addon/fast.py")
+    assert.equal(0, system.run({ "python3", "-B", "-c", "import addon" }, { cwd = site }).status)
+    assert.equal("unknown", doctor().verdict)
+  end)
+
   it("are only in doubt without a compiled module that no import statement names", function()
     local path = library("addon/lib/_addon.so", "")
     library("addon/image.so", "", site .. "/torch/lib/libc10.so")

@@ -71,6 +71,16 @@ function python_imports.certain(site, top, followed)
   return reached
 end
 
+---`from package import name` also takes what the package has put in the place of a module that would not load.
+---@param site cudacompat.PackageFolder
+---@param module string
+---@return boolean
+local function has_substitute(site, module)
+  local package, name = module:match "^(.*)%.([%w_]+)$"
+  local source = package and site:text(package:gsub("%.", "/") .. "/__init__.py") or ""
+  return name ~= nil and source:find("\n[ \t]+" .. name .. " *= ") ~= nil
+end
+
 ---A folder that has lost its __init__.py is still a package. It fails only those who want a name from that file.
 ---@param site cudacompat.PackageFolder
 ---@param certain table<string, true> modules
@@ -79,7 +89,11 @@ end
 ---@return boolean
 function python_imports.needs(site, certain, path, top)
   local module = python_imports.module_of(path)
-  if not certain[module] or not (path:find "%.py$" or paths.is_library(path)) then
+  if
+    not certain[module]
+    or not (path:find "%.py$" or paths.is_library(path))
+    or has_substitute(site, module)
+  then
     return false
   elseif not path:find "/__init__%.py$" or module == top then
     return true
