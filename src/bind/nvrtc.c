@@ -47,6 +47,7 @@ static int core_compile(lua_State *L) {
       .words = strings_option(L, 1, "words", arena),
       .options = strings_option(L, 1, "options", arena),
       .header_names = strings_option(L, 1, "header_names", arena),
+      .given_names = strings_option(L, 1, "given_names", arena),
       .header_texts = strings_option(L, 1, "header_texts", arena),
       .user_folders = strings_option(L, 1, "user_folders", arena),
       .toolkit_folders = strings_option(L, 1, "toolkit_folders", arena),

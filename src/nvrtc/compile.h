@@ -11,6 +11,7 @@ struct compile_request {
   const char *before, *after; /* our own code around the source; or NULL */
   struct list options;
   struct list header_names, header_texts;
+  struct list given_names; /* of those, the caller's; the rest stand in for standard headers */
   struct list user_folders, toolkit_folders; /* absolute; searched in this order */
   struct list expressions;                   /* C++ names whose symbols are wanted */
   struct list words;                         /* to look for in the source and the user's headers */

@@ -71,11 +71,15 @@ static size_t add_file(struct tree *tree, const char *path) {
 
 static size_t resolve(struct tree *tree, const char *beside, const char *name) {
   struct list folders = tree->folders;
-  if (text_listed(tree->request->header_names, name))
+  if (text_listed(tree->request->given_names, name))
     return 0;
   if (is_absolute(name))
     return add_file(tree, name);
   size_t index = beside ? add_file(tree, path_join(tree->arena, beside, name)) : 0;
+  if (text_listed(tree->request->header_names, name)) {
+    tree->needs_adopting |= index != 0; /* or NVRTC would take the stand-in for this neighbour */
+    return index;
+  }
   for (size_t i = 0; !index && i < folders.count; i++)
     index = add_file(tree, path_join(tree->arena, folders.items[i], name));
   return index;

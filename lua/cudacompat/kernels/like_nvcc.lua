@@ -4,6 +4,7 @@ local headers = require "cudacompat.kernels.headers"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local program = require "cudacompat.kernels.program"
+local stand_ins = require "cudacompat.kernels.stand_ins"
 
 local like_nvcc = {}
 
@@ -15,7 +16,7 @@ local PRELUDE = [[
 #include <stdlib.h>
 #define register
 typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;
-]] .. headers.SYSTEM_TYPES
+]] .. stand_ins.SYSTEM_TYPES
 
 local SIGNS_OF_WANT = { '" is undefined', "namespace", "more than one instance", '"register"' }
 

@@ -67,6 +67,7 @@ local function run(job, fields, only_cached)
     name = request.name,
     options = options_for(job),
     header_names = request.header_names,
+    given_names = request.given_names,
     header_texts = request.header_texts,
     user_folders = request.user_folders,
     words = WORDS,

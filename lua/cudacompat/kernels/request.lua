@@ -49,6 +49,7 @@ requests.options = {
 ---@field options string[]
 ---@field header_names string[]
 ---@field header_texts string[]
+---@field given_names? string[] of those, the caller's own
 ---@field user_folders string[]
 ---@field cacheable boolean
 ---@field has_standard? boolean
@@ -176,7 +177,8 @@ end
 ---@param request cudacompat.Request
 ---@param texts table by name
 local function read_headers(caller, request, texts)
-  request.header_names = names_in(caller, "headers", texts)
+  request.given_names = names_in(caller, "headers", texts)
+  request.header_names = lists.join(request.given_names)
   for index, name in ipairs(request.header_names) do
     arguments.check(caller, "the header " .. name, texts[name], "text")
     request.header_texts[index] = texts[name]
