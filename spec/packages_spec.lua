@@ -132,6 +132,28 @@ describe("an environment's packages", function()
     assert.same({ "ok", {} }, { doctor().verdict, reports.alarms(doctor()) })
   end)
 
+  it("are named where a companion's folder has no record", function()
+    system.write(site .. "/torchvision/__init__.py", "from . import utils\n")
+    system.make_folder(site .. "/torchvision.libs")
+    local report = doctor()
+    assert.same({ "unknown", "package-damaged" }, { report.verdict, report.findings[1].code })
+    assert.matches(" torchvision==0.21.0$", report.findings[1].fixes[1].command)
+    system.make_folder(site .. "/torchvision-0.21.0.egg-info")
+    assert.equal("ok", doctor().verdict)
+  end)
+
+  it("may extend TensorFlow", function()
+    system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
+    local own = library("tensorflow/libtensorflow_framework.so.2", "")
+    library("tensorflow/python/_pywrap_tensorflow_internal.so", "", own, "-Wl,-rpath,$ORIGIN/..")
+    system.write(site .. "/tensorflow/__init__.py", "pass\n")
+    record("tensorflow", "2.19.1", "tensorflow")
+    system.write(site .. "/addon/__init__.py", "pass\n")
+    library("addon/_ops.so", "int newer(void); int f(void) { return newer(); }", own)
+    record("addon", "1.0", "addon")
+    assert.matches("built for another TensorFlow", reports.finding(doctor(), "abi-mismatch").summary)
+  end)
+
   it("get all the wheels that a file links to, on the path of a framework that looks nowhere else", function()
     system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
     system.write(site .. "/cupy/_version.py", "__version__ = '12.3.0'\n")

@@ -307,6 +307,12 @@ local function read_records(sites, prefix)
         add(record, site)
       end
     end
+    for _, name in ipairs(catalogue.companions()) do
+      local record = not installed.wheels[name] and not of_conda[1] and records.of_unrecorded(site.path, name)
+      if record then
+        add(record, site)
+      end
+    end
   end
   for _, record in ipairs(sites[1] and of_conda or {}) do
     add(record, sites[1])
@@ -330,6 +336,9 @@ function gpu_packages.list(sites, prefix, variables)
     local is_loner = stored.module and not stored.framework and not is_among(naming.unlinked, stored.name)
     stored.extends = stored.extends or is_loner and framework_imported_by(package) or nil
     stored.unreadable = lacking[1] and lacking
+    if package.record.is_absent then
+      stored.module, stored.unrecorded = stored.name, true
+    end
     stored.damage = damage_of(package, installed.packages)
     local is_imported = stored.framework and stored.module and not stored.conda
     stored.needs = lists.join(

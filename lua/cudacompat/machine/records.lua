@@ -17,6 +17,7 @@ local LIMIT_MEGABYTES, QUOTE = 32, 34
 ---@field version string
 ---@field root string the folder that its paths start from
 ---@field conda? boolean
+---@field is_absent? boolean there is only the package's own folder
 ---@field is_set_aside? boolean by an install that did not finish
 ---@field build? string conda's, which tells a CUDA build from another
 ---@field installer fun(self): string?
@@ -146,6 +147,22 @@ function records.of_wheels(site, pattern)
     end
     return record
   end)
+end
+
+---Stands for the record of a package whose folder is there, though its installer did not get as far as recording it.
+---@param site string
+---@param name string
+---@return cudacompat.Record?
+function records.of_unrecorded(site, name)
+  if
+    core.file_kind(("%s/%s/__init__.py"):format(site, name)) and not core.list(site, name .. "[-.]*-info")[1]
+  then
+    local folder = ("%s/%s.dist-info"):format(site, name)
+    return setmetatable(
+      { name = name, version = "0", root = site, folder = folder, texts = {}, is_absent = true },
+      Wheel
+    )
+  end
 end
 
 ---A wheel that its user built from source has a plainer tag.

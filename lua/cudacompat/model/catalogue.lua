@@ -88,7 +88,8 @@ local catalogue = {}
 ---@field cpu_overwrites_gpu? boolean its two packages have the same files
 ---@field cpu_build_is_common? boolean other packages pull in its CPU build for work of their own
 ---@field pins_runtime? boolean the version of NVIDIA's runtime wheel beside it tells its CUDA
----@field extensions? { libraries: string[], includes: string } the starts of the names that compiled extensions link to, and what they include
+---@field linked_as? string[] the starts of the names of its libraries that compiled extensions link to
+---@field extensions? { includes: string } it builds CUDA extensions itself, and they include this
 
 local PREFIX = "cudacompat.model.frameworks."
 
@@ -145,10 +146,22 @@ end
 ---@return string? name of the framework that it belongs to, if extensions link to it
 function catalogue.framework_linked_by(library)
   return lists.find(names, function(name)
-    return lists.any((catalogue.module(name).extensions or {}).libraries, function(start)
+    return lists.any(catalogue.module(name).linked_as, function(start)
       return library:sub(1, #start) == start
     end)
   end)
+end
+
+---@return string[] packages the companions of all frameworks
+function catalogue.companions()
+  local companions = {}
+  for _, name in ipairs(names) do
+    for package in pairs(catalogue.module(name).companions or {}) do
+      companions[#companions + 1] = package
+    end
+  end
+  table.sort(companions)
+  return companions
 end
 
 ---@param package string

@@ -61,6 +61,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field cuda? string the release that it says it was built with
 ---@field only_for? string[] the releases that it has builds for, if the framework's is not one
 ---@field unreadable? string[] its own records
+---@field unrecorded? boolean its folder is there, and no record of it, so its version is given as 0
 ---@field damage? cudacompat.Damage
 ---@field needs? cudacompat.Need[]
 ---@field failure? cudacompat.PackageFailure
@@ -170,6 +171,7 @@ local package = {
   cuda = "version",
   only_for = { each = "version" },
   unreadable = strings,
+  unrecorded = "boolean",
   damage = {
     ["gone!"] = "number",
     ["changed!"] = "number",

@@ -35,7 +35,7 @@ local function subjects_of(snapshot, known)
   end
   for index, package in ipairs(snapshot.packages) do
     if not covered[package.framework] then
-      local label = package.name .. " " .. package.version
+      local label = package.unrecorded and package.name or package.name .. " " .. package.version
       subjects[#subjects + 1] = {
         key = label,
         label = label,

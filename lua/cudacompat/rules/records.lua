@@ -43,6 +43,15 @@ function recorded.damage(snapshot, package)
   local draft = { code = "package-damaged", severity = "warning", remedies = restoring(snapshot, package) }
   if not damage and not package.unreadable then
     return nil
+  elseif package.unrecorded then
+    draft.verdict, draft.at_import = "unknown", true
+    draft.summary = ("%s is there without its records, as after an install that was interrupted."):format(
+      package.name
+    )
+    draft.remedies = function()
+      return repairs.realign(snapshot, package)
+    end
+    return draft
   elseif not damage then
     -- A distribution's own packages have no RECORD, and a folder with neither file is only litter.
     local is_half = package.installer

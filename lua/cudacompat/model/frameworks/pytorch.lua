@@ -398,17 +398,9 @@ return {
   messages = messages,
   pins_runtime = true,
   compiles_some = true,
-  extensions = {
-    libraries = {
-      "libc10",
-      "libtorch.so",
-      "libtorch_",
-      "c10.dll",
-      "c10_cuda.dll",
-      "torch_cpu.dll",
-      "torch_cuda.dll",
-      "torch_python.dll",
-    },
-    includes = "pybind11",
+  -- stylua: ignore
+  linked_as = {
+    "libc10", "libtorch.so", "libtorch_", "c10.dll", "c10_cuda.dll", "torch_cpu.dll", "torch_cuda.dll", "torch_python.dll",
   },
+  extensions = { includes = "pybind11" },
 }

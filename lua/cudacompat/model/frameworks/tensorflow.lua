@@ -92,6 +92,7 @@ return {
   end,
   detect = detect,
   folders = { "tensorflow" },
+  linked_as = { "libtensorflow_framework" },
   settings = {
     component = "libdevice",
     variables = function(case)
