@@ -142,6 +142,13 @@ describe("an environment's packages", function()
     assert.equal("ok", doctor().verdict)
   end)
 
+  it("get the wheel of NVIDIA's that their framework's extra pins", function()
+    system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
+    library("onnxruntime/capi/libonnxruntime_providers_cuda.so", "", library("elsewhere/libcublas.so.12", ""))
+    record("onnxruntime_gpu", "1.23.2", "onnxruntime", { 'nvidia-cublas-cu12==12.5.3.2; extra == "cuda"' })
+    assert.matches(" nvidia%-cublas%-cu12==12.5.3.2 ", select(2, first()).fixes[1].command)
+  end)
+
   it("may extend TensorFlow", function()
     system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
     local own = library("tensorflow/libtensorflow_framework.so.2", "")

@@ -24,18 +24,36 @@ local function install_command(snapshot, framework, wheel)
   return installers.command(installs.environment(snapshot, framework), { install = { wheel } })
 end
 
+---NVIDIA's wheels go together only within one release, which a framework's extra for CUDA pins.
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param wheel string?
+---@return string? requirement
+local function pin_of(snapshot, framework, wheel)
+  for _, part in ipairs(installs.parts_of(snapshot, framework.name)) do
+    for _, need in ipairs(part.needs or {}) do
+      if need.name == wheel and need.range:find "^==" then
+        return repairs.requirement(need)
+      end
+    end
+  end
+end
+
+---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.KnownFramework
 ---@param component string
 ---@return string? requirement
-local function wheel_for(framework, component)
+local function wheel_for(snapshot, framework, component)
   local range = component:find "^cudnn" and framework.row and framework.row.cudnn
   local wheel = framework.cuda
     and not framework.module.language
     and core.satisfies(framework.cuda, ">=11")
     and packages.wheel(component, framework.cuda)
-  return wheel
-      and wheel .. (range and (range:find "^%d" and ("==%s.*"):format(range) or range:gsub(" ", "")) or "")
-    or nil
+  if not wheel then
+    return nil
+  end
+  return pin_of(snapshot, framework, wheel)
+    or wheel .. (range and (range:find "^%d" and ("==%s.*"):format(range) or range:gsub(" ", "")) or "")
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -52,7 +70,7 @@ end
 ---@return cudacompat.Remedy
 local function install_library(snapshot, framework, index, binding)
   local component = binding.component or ""
-  local wheel = binding.name:find "%d" and wheel_for(framework, component) -- a wheel has no file without a number
+  local wheel = binding.name:find "%d" and wheel_for(snapshot, framework, component) -- a wheel has no file without a number
   local remedy = {
     cost = "package",
     portable = true,
@@ -266,7 +284,7 @@ local function libdevice_remedies(snapshot, framework, index)
         }
       or nil
   end)
-  local wheel = framework.runtime == "optional" and wheel_for(framework, "libdevice")
+  local wheel = framework.runtime == "optional" and wheel_for(snapshot, framework, "libdevice")
   return lists.join(
     settings,
     lists.present(wheel and {

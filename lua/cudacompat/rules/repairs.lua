@@ -183,7 +183,7 @@ function repairs.restore(snapshot, roots)
       end
     end
     for _, package in ipairs(own) do
-      if (package.damage or package.unreadable) and not taken[package.name] then
+      if (package.damage or package.unreadable and not package.unrecorded) and not taken[package.name] then
         add_reinstall(snapshot, package, change)
       end
     end
