@@ -12,7 +12,21 @@ struct reader {
   const struct file *file;
   struct elf_segment *segments;
   size_t count;
+  uint64_t window_start; /* the names of a file's libraries lie together, so one read serves many */
+  size_t window_size;
+  char window[1024];
 };
+
+static const char *string_at(struct reader *reader, uint64_t offset) {
+  if (offset - reader->window_start >= reader->window_size) {
+    reader->window_start = offset;
+    reader->window_size = file_read(reader->file, offset, reader->window, sizeof reader->window);
+  }
+  size_t place = offset - reader->window_start;
+  return memchr(reader->window + place, '\0', reader->window_size - place)
+             ? text_copy(reader->arena, reader->window + place)
+             : string_in_file(reader->arena, reader->file, offset);
+}
 
 static uint64_t offset_of(const struct reader *reader, uint64_t address) {
   for (size_t i = 0; i < reader->count; i++) {
@@ -23,7 +37,7 @@ static uint64_t offset_of(const struct reader *reader, uint64_t address) {
   return reader->file->size;
 }
 
-static void read_dynamic(const struct reader *reader, const struct elf_segment *segment,
+static void read_dynamic(struct reader *reader, const struct elf_segment *segment,
                          struct object *object) {
   size_t most = segment->file_size / sizeof(struct elf_dynamic), count = 0;
   most = most < MAX_DYNAMIC_ENTRIES ? most : MAX_DYNAMIC_ENTRIES;
@@ -36,13 +50,13 @@ static void read_dynamic(const struct reader *reader, const struct elf_segment *
   for (const struct elf_dynamic *entry = entries; entry < entries + count; entry++) {
     uint64_t string = strings + entry->value;
     if (entry->tag == DYNAMIC_NEEDED)
-      list_add(reader->arena, &object->needed, string_in_file(reader->arena, reader->file, string));
+      list_add(reader->arena, &object->needed, string_at(reader, string));
     else if (entry->tag == DYNAMIC_SONAME)
-      object->soname = string_in_file(reader->arena, reader->file, string);
+      object->soname = string_at(reader, string);
     else if (entry->tag == DYNAMIC_RPATH)
-      object->rpath = string_in_file(reader->arena, reader->file, string);
+      object->rpath = string_at(reader, string);
     else if (entry->tag == DYNAMIC_RUNPATH)
-      object->runpath = string_in_file(reader->arena, reader->file, string);
+      object->runpath = string_at(reader, string);
     else if (entry->tag == DYNAMIC_MORE_FLAGS)
       object->no_default = entry->value & FLAG_NO_DEFAULT_LIBRARIES;
   }

@@ -19,6 +19,8 @@ struct elf_exports {
   struct bytes version_indices;
   const uint32_t *buckets, *hashes;
   size_t bucket_count, first, count;
+  const uint32_t *filter; /* pairs of words, with a bit set for each hash; or NULL */
+  size_t filter_count;
 };
 
 static struct table table_of_type(const struct sections *sections, uint32_t type) {
@@ -61,6 +63,13 @@ static const char *symbol_name(const struct elf_exports *exports, size_t offset)
                                                  : name_in(exports, exports->symbols, offset);
 }
 
+/* Linkers put these among the names of the symbols, where they cost no read of their own. */
+static const char *version_name(const struct elf_exports *exports, struct table table,
+                                size_t offset) {
+  return table.strings == exports->symbols.strings ? symbol_name(exports, offset)
+                                                   : name_in(exports, table, offset);
+}
+
 /* The records are chained by offsets that a corrupt file can make circular, hence the budgets. */
 static void read_defined_versions(const struct elf_exports *exports, struct list *names) {
   struct table table = table_of_type(&exports->sections, SECTION_DEFINED_VERSIONS);
@@ -72,7 +81,7 @@ static void read_defined_versions(const struct elf_exports *exports, struct list
        at += version.next)
     if (version.index < MAX_VERSIONS && !(version.flags & VERSION_IS_FILE_ITSELF) &&
         record_at(table.data, at + version.names, &name, sizeof name)) {
-      exports->versions[version.index].version = name_in(exports, table, name);
+      exports->versions[version.index].version = version_name(exports, table, name);
       list_add(exports->sections.arena, names, exports->versions[version.index].version);
     }
 }
@@ -85,14 +94,14 @@ static void read_needed_versions(const struct elf_exports *exports) {
   for (uint64_t at = 0;
        budget-- > 0 && library.next && record_at(table.data, at, &library, sizeof library);
        at += library.next) {
-    const char *file = name_in(exports, table, library.name);
+    const char *file = version_name(exports, table, library.name);
     uint64_t next = at + library.versions;
     for (unsigned i = 0;
          i < library.count && budget-- > 0 && record_at(table.data, next, &version, sizeof version);
          i++) {
       if (version.index < MAX_VERSIONS)
         exports->versions[version.index] =
-            (struct symbol){NULL, name_in(exports, table, version.name), file, 0};
+            (struct symbol){NULL, version_name(exports, table, version.name), file, 0};
       next += version.next;
     }
   }
@@ -123,6 +132,8 @@ static bool use_own_hashes(struct elf_exports *exports) {
     return false;
   exports->bucket_count = table[0];
   exports->first = table[1];
+  exports->filter = filter ? table + 4 : NULL;
+  exports->filter_count = table[2];
   exports->buckets = table + 4 + filter;
   exports->hashes = exports->buckets + exports->bucket_count;
   exports->count = (size_t)(table + words - exports->hashes);
@@ -194,8 +205,18 @@ static bool is_export_of(const struct elf_exports *exports, size_t number,
          text_equal(symbol_name(exports, entry.name), wanted->name);
 }
 
+/* Most files lack most symbols, and the filter says so from far less memory than the buckets. */
+static bool may_have(const struct elf_exports *exports, uint32_t hash) {
+  if (!exports->filter)
+    return true;
+  const uint32_t *pair = exports->filter + 2 * (hash / 64 & (exports->filter_count - 1));
+  return pair[hash / 32 % 2] >> hash % 32 & 1;
+}
+
 bool elf_exports(const struct symbols *symbols, const struct symbol *wanted) {
   const struct elf_exports *exports = symbols->exports;
+  if (!may_have(exports, wanted->hash))
+    return false;
   size_t number = exports->buckets[wanted->hash % exports->bucket_count];
   for (; number >= exports->first && number - exports->first < exports->count; number++) {
     uint32_t hash = exports->hashes[number - exports->first];
