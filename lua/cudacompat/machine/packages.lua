@@ -126,7 +126,7 @@ end
 local function framework_imported_by(package)
   local certain = certain_imports(package, { package })
   return lists.find(catalogue.names(), function(name)
-    local module = catalogue.module(name)
+    local module = catalogue.module(name) --[[@as cudacompat.FrameworkModule]]
     return module.extensions and certain[module.import]
   end)
 end
