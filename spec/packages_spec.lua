@@ -510,8 +510,8 @@ describe("a fix for a framework", function()
     assert.matches("^pixi add %-%-manifest%-path /p 'pytorch", fix_of(snapshot).command)
   end)
 
-  it("goes back to the framework's own time only with a pip that can", function()
-    for version, ending in pairs { ["26.0"] = "%-%-uploaded%-prior%-to=2025%-03%-26T", ["25.0"] = "^none$" } do
+  it("goes back to the framework's own time, with a pip that can", function()
+    for version, start in pairs { ["26.0"] = "^python %-m pip uninstall", ["25.0"] = "^[^&]* 'pip>=26' && " } do
       local snapshot = torch("2.6.0", "cu124", {
         packages = {
           { name = "torch", version = "2.6.0", framework = "pytorch" },
@@ -525,7 +525,7 @@ describe("a fix for a framework", function()
         environment = { path = "/e", installer = "pip", pip_version = version },
       })
       assert.matches("from before 2025-03-26", fix_of(snapshot).summary, 1, true)
-      assert.matches(ending, fix_of(snapshot).command or "none")
+      assert.matches(start .. ".* %-%-uploaded%-prior%-to=2025%-03%-26T", fix_of(snapshot).command)
     end
   end)
 

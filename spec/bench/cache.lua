@@ -16,14 +16,21 @@ local env = { VIRTUAL_ENV = peers or needs.nvrtc() }
 local compile, hit = system.lua(
   ([[
   local clock, times = require("cudacompat.base.native").clock, {}
-  for index = 1, 202 do
+  local function milliseconds(cache, cached)
     local start = clock()
-    assert(assert(cuda.compile(%q, { arch = "sm_86", kernels = { "sort" }, cache = index > 1 })).cached == (index > 2))
-    times[index] = 1000 * (clock() - start)
+    assert(assert(cuda.compile(%q, { arch = "sm_86", kernels = { "sort" }, cache = cache })).cached == cached)
+    return 1000 * (clock() - start)
   end
-  local compile = times[2] -- the first also loaded NVRTC
-  table.sort(times)
-  return compile, times[100]
+  milliseconds(false, false) -- it also loads NVRTC
+  local compile, best = milliseconds(true, false), math.huge
+  for _ = 1, 50 do
+    for index = 1, 201 do
+      times[index] = milliseconds(true, true)
+    end
+    table.sort(times)
+    best = math.min(best, times[101])
+  end
+  return compile, best
 ]]):format(SOURCE),
   { env = env }
 )
@@ -63,7 +70,7 @@ def milliseconds(kinds):
             cache[key] = open(ptx, "rb").read() if kind == "ptx" else Program(source, "c++", options).compile(kind)
     return 1000 * (time.perf_counter() - start)
 for kinds in ["cubin", "ptx"], ["cubin"]:
-    print(statistics.median(milliseconds(kinds) for _ in range(201)))
+    print(min(statistics.median(milliseconds(kinds) for _ in range(201)) for _ in range(50)))
 ]],
       SOURCE,
       include,

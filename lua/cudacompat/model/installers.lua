@@ -129,16 +129,17 @@ end
 ---@param environment cudacompat.Environment?
 ---@param day string such as "2025-04-23"
 ---@return string? option with which the installer sees only what was published before that day
+---@return cudacompat.Change? upgrade of the installer, if it is too old for that
 function installers.before(environment, day)
   environment = environment or {}
-  local moment = day .. "T00:00:00Z"
-  if environment.conda == "pixi" then
+  local moment, pip = day .. "T00:00:00Z", environment.pip_version
+  if environment.conda == "pixi" or environment.installer ~= "uv" and not pip then
     return nil
   elseif environment.installer == "uv" then
     return "--exclude-newer=" .. moment
   end
-  local is_able = environment.pip_version and package_versions.satisfies(environment.pip_version, ">=26")
-  return is_able and "--uploaded-prior-to=" .. moment or nil
+  local is_able = package_versions.satisfies(pip --[[@as string]], ">=26")
+  return "--uploaded-prior-to=" .. moment, not is_able and { install = { "pip>=26" } } or nil
 end
 
 ---@param environment cudacompat.Environment?

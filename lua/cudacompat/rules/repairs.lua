@@ -259,9 +259,9 @@ local function from_its_time(snapshot, package, framework, pin)
     day,
     framework.label
   )
-  local option = installers.before(snapshot.environment, day)
+  local option, upgrade = installers.before(snapshot.environment, day)
   local change = { remove = { package.name }, install = { option, pin, package.name } }
-  return option and repairs.remedy(snapshot, summary, { change }) or { summary = summary, cost = "package" }
+  return option and repairs.remedy(snapshot, summary, lists.present(upgrade, change))
 end
 
 ---The release of an extension that goes with the framework, which stays as it is.
