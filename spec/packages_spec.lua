@@ -161,6 +161,26 @@ describe("an environment's packages", function()
     assert.matches("built for another TensorFlow", reports.finding(doctor(), "abi-mismatch").summary)
   end)
 
+  it("keep their framework where another release of a companion was copied over the right one", function()
+    system.write(site .. "/torchaudio/__init__.py", "pass\n")
+    local c10 = site .. "/torch/lib/libc10.so"
+    library("torchaudio/libtorchaudio.so", "", c10)
+    record("torchaudio", "2.6.0", "torchaudio", { "torch==2.6.0" })
+    library(
+      "torchaudio/libtorchaudio.so",
+      "char big[9999] = { 1 }; int older(void); int f(void) { return older(); }",
+      c10
+    )
+    record("torchaudio", "2.5.1", "torchaudio", { "torch==2.5.1" })
+    local findings = doctor().findings
+    assert.matches("%-%-reinstall %-%-no%-deps torchaudio==2.6.0$", findings[1].fixes[1].command)
+    for _, finding in ipairs(findings) do
+      for _, fix in ipairs(finding.fixes) do
+        assert.not_matches("torch==2.5.1", fix.command or "", 1, true)
+      end
+    end
+  end)
+
   it("get all the wheels that a file links to, on the path of a framework that looks nowhere else", function()
     system.output { "sh", "-c", 'rm -r "$0"/torch*', site }
     system.write(site .. "/cupy/_version.py", "__version__ = '12.3.0'\n")

@@ -119,6 +119,19 @@ local function prerequisite(snapshot, failure)
   }
 end
 
+---Reinstalling such an extension would only bring back what cannot load.
+---@param snapshot cudacompat.Snapshot
+---@param damaged cudacompat.Package
+---@return boolean wrong it, or the release that was copied over it, is for another version of the framework
+local function is_wrong_release(snapshot, damaged)
+  return lists.any(snapshot.packages, function(package)
+    return package.name == damaged.name
+      and lists.any(repairs.unmet(package), function(need)
+        return repairs.would_move_framework(snapshot, package, need)
+      end)
+  end)
+end
+
 ---@param snapshot cudacompat.Snapshot
 ---@param subject cudacompat.Importable
 ---@return string code
@@ -142,7 +155,7 @@ local function cause_of(snapshot, subject)
     local restoring = repairs.restore(snapshot, lists.unique(lists.join(subject.parts, { damaged })))
     return "package-damaged",
       ("files of %s are damaged or gone"):format(damaged.name),
-      lists.present(restoring),
+      is_wrong_release(snapshot, damaged) and repairs.realign(snapshot, damaged) or lists.present(restoring),
       damaged
   elseif failure.intruder then
     local reason = ("LD_LIBRARY_PATH gives it a library from %s in the place of its own"):format(

@@ -70,7 +70,12 @@ end
 ---@return cudacompat.Edit[]
 local function edits_for(snapshot, mended)
   local edits = {}
-  for _, package in ipairs(mended) do
+  local with_twins = lists.filter(snapshot.packages, function(package) -- two records may be of the same files
+    return lists.any(mended, function(other)
+      return other.name == package.name
+    end)
+  end)
+  for _, package in ipairs(with_twins) do
     local sound = maps.without(package, "damage", "unreadable", "failure", "import", "needs", "cuda")
     edits[#edits + 1] = { path = { "packages", lists.position(snapshot.packages, package) }, value = sound }
     for index, framework in ipairs(snapshot.frameworks or {}) do
@@ -161,6 +166,16 @@ local function is_contested(snapshot, package, need)
     end)
 end
 
+---Whether an extension asks for another release of its framework, which stays as it is.
+---@param snapshot cudacompat.Snapshot
+---@param package cudacompat.Package
+---@param need cudacompat.Need
+---@return boolean
+function repairs.would_move_framework(snapshot, package, need)
+  local other = repairs.package_named(snapshot, need.name)
+  return package.extends ~= nil and other ~= nil and other.framework == package.extends
+end
+
 ---Puts packages back as their records have them: their own files, and what they require.
 ---@param snapshot cudacompat.Snapshot
 ---@param roots cudacompat.Package[]
@@ -174,7 +189,9 @@ function repairs.restore(snapshot, roots)
     end)
     for _, package in ipairs(own) do
       for _, need in ipairs(repairs.unmet(package)) do
-        local is_moot = taken[need.name] and need.range == "" or is_contested(snapshot, package, need)
+        local is_moot = taken[need.name] and need.range == ""
+          or is_contested(snapshot, package, need)
+          or repairs.would_move_framework(snapshot, package, need)
         change.install[#change.install + 1] = not is_moot and repairs.requirement(need, conda) or nil
         taken[need.name] = true
         if need.through then -- so that the resolver also keeps to the framework's own range
