@@ -29,7 +29,20 @@ function headers.is_standard(name)
   return texts[name] ~= nil
 end
 
+---The order of the stand-ins is part of a cache key, and Lua's `<` follows the host's locale.
+---@param a string
+---@param b string
+---@return boolean
+local function precedes_bytewise(a, b)
+  local index = 1
+  while index <= #a and a:byte(index) == b:byte(index) do
+    index = index + 1
+  end
+  return (a:byte(index) or 0) < (b:byte(index) or 0)
+end
+
 local names = maps.sorted_keys(texts)
+table.sort(names, precedes_bytewise)
 
 ---@param request cudacompat.Request
 ---@return table<string, boolean> supplied those of these names that the user has a header of
