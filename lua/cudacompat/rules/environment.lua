@@ -7,11 +7,11 @@ local framework_remedies = require "cudacompat.rules.framework_remedies"
 local frameworks = require "cudacompat.model.frameworks"
 local installers = require "cudacompat.model.installers"
 local installs = require "cudacompat.model.installs"
+local library_repairs = require "cudacompat.rules.library_repairs"
 local links = require "cudacompat.rules.links"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local packages = require "cudacompat.model.packages"
-local paths = require "cudacompat.base.paths"
 local remedies = require "cudacompat.rules.remedies"
 local repairs = require "cudacompat.rules.repairs"
 local xla = require "cudacompat.model.xla"
@@ -57,13 +57,6 @@ local function wheel_for(snapshot, framework, component)
 end
 
 ---@param snapshot cudacompat.Snapshot
----@param folders string[]
----@return table<string, string|false>
-local function library_path_with(snapshot, folders)
-  return facts.library_path_of(snapshot, lists.unique(lists.join(folders, facts.library_path(snapshot))))
-end
-
----@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.KnownFramework
 ---@param index integer
 ---@param binding cudacompat.Binding
@@ -79,10 +72,9 @@ local function install_library(snapshot, framework, index, binding)
   local damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
   local restoring = damaged and repairs.restore(snapshot, { damaged })
   remedy.command = restoring and restoring.command or remedy.command -- to its installer, it is still there
-  local site = wheel and not frameworks.finds_wheels(framework) and paths.folder(framework.path or "") or nil
-  site = paths.is_listable(site, facts.os(snapshot)) and site or nil
+  local site = wheel and library_repairs.unsearched_site(snapshot, framework) or nil
   remedy.variables = site
-      and library_path_with(
+      and library_repairs.library_path_with(
         snapshot,
         { site .. "/" .. packages.wheel_folder(component, framework.cuda, facts.os(snapshot)) }
       )
@@ -183,7 +175,12 @@ local function judge_reach(snapshot, framework, unreached)
       local summary = folders[2] and ("Put their folders on %s."):format(facts.library_variable(snapshot))
         or ("Put %s first on %s."):format(folders[1], facts.library_variable(snapshot))
       return {
-        { summary = summary, cost = "setting", variables = library_path_with(snapshot, folders), edits = {} },
+        {
+          summary = summary,
+          cost = "setting",
+          variables = library_repairs.library_path_with(snapshot, folders),
+          edits = {},
+        },
       }
     end,
   }

@@ -62,9 +62,9 @@ local function reinstall_linked(snapshot, toolkit, index)
     path = remedies.path_in(snapshot, toolkit, "links", index, "candidates"),
     value = { { path = binding.name, via = "RPATH" } },
   }
-  local remedy = remedies.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
   local damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
-  return damaged and repairs.restore(snapshot, { damaged }) or remedy
+  return damaged and repairs.restore(snapshot, { damaged })
+    or remedies.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
 end
 
 ---@type cudacompat.Rule

@@ -23,6 +23,13 @@ local function lacks(snapshot, subject, name)
   end)
 end
 
+---@param snapshot cudacompat.Snapshot
+---@param folders string[] to put first
+---@return table<string, string|false>
+function library_repairs.library_path_with(snapshot, folders)
+  return facts.library_path_of(snapshot, lists.unique(lists.join(folders, facts.library_path(snapshot))))
+end
+
 ---On Windows such a framework looks only in the bin folder of the toolkit that a variable names.
 ---@param snapshot cudacompat.Snapshot
 ---@param subject cudacompat.Importable
@@ -36,12 +43,14 @@ local function toolkit_by_variable(snapshot, subject, component, variable)
     return core.lower(paths.name(path)) == core.lower(library) and paths.folder(path)
   end)[1]
   local root = folder and (folder:match "^(.*)/bin$" or folder:match "^(.*)/bin/x64$")
-  local search = lists.unique(lists.join(lists.present(folder), facts.library_path(snapshot)))
   local release = (subject.cuda or ""):match "^%d+"
   return lists.present(root and {
     summary = ("Set %s to %s, which has %s, and put its DLLs on PATH."):format(variable, root, library),
     cost = "setting",
-    variables = maps.merged({ [variable] = root }, facts.library_path_of(snapshot, search)),
+    variables = maps.merged(
+      { [variable] = root },
+      library_repairs.library_path_with(snapshot, lists.present(folder))
+    ),
   }, {
     summary = ("Install NVIDIA's CUDA %s toolkit, which has %s and sets %s."):format(
       release or "",
@@ -53,10 +62,9 @@ local function toolkit_by_variable(snapshot, subject, component, variable)
 end
 
 ---@param snapshot cudacompat.Snapshot
----@param subject cudacompat.Importable
+---@param framework cudacompat.KnownFramework?
 ---@return string? site its own, if it would not look in NVIDIA's wheels there
-local function unsearched_site(snapshot, subject)
-  local framework = subject.framework
+function library_repairs.unsearched_site(snapshot, framework)
   local site = framework and not frameworks.finds_wheels(framework) and paths.folder(framework.path or "")
     or nil
   return paths.is_listable(site, facts.os(snapshot)) and site or nil
@@ -82,8 +90,7 @@ local function install_on_path(snapshot, failure, site, cuda)
   )
   local change = { install = lists.unique(wheels), upgrade = failure.path and { wheels[1] } }
   local remedy = repairs.remedy(snapshot, summary, { change })
-  remedy.variables =
-    facts.library_path_of(snapshot, lists.unique(lists.join(folders, facts.library_path(snapshot))))
+  remedy.variables = library_repairs.library_path_with(snapshot, folders)
   return remedy
 end
 
@@ -108,7 +115,7 @@ function library_repairs.remedies(snapshot, subject, component)
   elseif restoring then
     restoring.edits = nil -- nothing says that it brings this library
   end
-  local site = name and not conda and unsearched_site(snapshot, subject)
+  local site = name and not conda and library_repairs.unsearched_site(snapshot, subject.framework)
   if site then
     return lists.present(install_on_path(snapshot, failure, site, cuda), restoring)
   end
