@@ -25,7 +25,11 @@ build = {
     LUA_INCDIR = "$(LUA_INCDIR)",
     LIBDIR = "$(LIBDIR)",
     LUADIR = "$(LUADIR)",
+    BINDIR = "$(BINDIR)",
+    SCRIPTS_DIR = "$(SCRIPTS_DIR)",
   },
-  install = { bin = { "bin/cudacompat" } },
   copy_directories = { "docs" },
 }
+
+-- LuaRocks' wrapper would look for a module in the current folder before the command starts.
+deploy = { wrap_bin_scripts = false }

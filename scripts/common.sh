@@ -1,6 +1,14 @@
 # Shared by the scripts in this folder, which set $root to the checkout first.
 
-toolkit_cache=${CUDACOMPAT_TOOLKITS:-${XDG_CACHE_HOME:-$HOME/.cache}/cudacompat-toolkits}
+# Lua, LuaRocks and `python -m` all load code from the current folder, which may be a stranger's.
+given_folder=$PWD
+cd "$root"
+
+# A path that the user gave, which may be relative to the folder that they were in.
+as_given() { case $1 in /*) printf '%s\n' "$1" ;; *) printf '%s\n' "$given_folder/$1" ;; esac; }
+
+toolkit_cache=$(as_given "${CUDACOMPAT_TOOLKITS:-${XDG_CACHE_HOME:-$HOME/.cache}/cudacompat-toolkits}")
+export CUDACOMPAT_TOOLKITS="$toolkit_cache"
 
 say() { printf 'cudacompat: %s\n' "$*" >&2; }
 die() { say "$*"; exit 2; }
@@ -109,7 +117,7 @@ build() {
 }
 
 leave_specs() {
-  if [ -d "$CUDACOMPAT_SCRATCH/wine" ]; then # its server writes there until it ends
+  if [ -d "$CUDACOMPAT_SCRATCH/wine" ] && have wineserver; then # its server writes there until it ends
     WINEPREFIX=$CUDACOMPAT_SCRATCH/wine sh -c 'wineserver -k; wineserver -w' || true
   fi
   chmod -R u+rwx "$CUDACOMPAT_SCRATCH" 2>/dev/null || true
@@ -126,6 +134,5 @@ enter_specs() {
   LUA_PATH="$root/?.lua;$modules/?.lua;$modules/?/init.lua;${LUA_PATH:-;}"
   LUA_CPATH="$CUDACOMPAT_PREFIX/lib/lua/${modules##*/}/?.so;${LUA_CPATH:-;}"
   export CUDACOMPAT_PREFIX CUDACOMPAT_INTERPRETER CUDACOMPAT_SCRATCH LUA_PATH LUA_CPATH
-  export CUDACOMPAT_TOOLKITS="$toolkit_cache" XDG_CACHE_HOME="$CUDACOMPAT_SCRATCH/cache"
-  cd "$root"
+  export XDG_CACHE_HOME="$CUDACOMPAT_SCRATCH/cache"
 }

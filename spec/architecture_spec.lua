@@ -8,7 +8,7 @@ local system = require "spec.support.system"
 
 -- Each may require those before it. The last three stand beside each other.
 local order =
-  lists.words "base data model machine rules inventory policy explain kernels api init cli hosts rocks arguments"
+  lists.words "base data model machine rules inventory policy explain kernels api init cli hosts rocks"
 local side_by_side = { cli = true, hosts = true, rocks = true }
 
 local function folder_of(name)

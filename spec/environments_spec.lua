@@ -14,7 +14,10 @@ describe("a real environment #once", function()
   local trial
 
   after_each(function()
-    trial:remove()
+    if trial then -- there is none if the environment was not fetched
+      trial:remove()
+    end
+    trial = nil
   end)
 
   local function is_broken_then_cured(code)

@@ -131,6 +131,8 @@
 ---@field file_kind fun(path: string): "file"|"folder"|"special"|nil
 ---@field file_size fun(path: string): integer? nothing unless it is a regular file
 ---@field file_time fun(path: string): integer? when a regular file was written, as os.time counts
+---@field is_trusted fun(path: string): boolean it belongs to this user or to root
+---@field user_name fun(): string? of the account that this process runs as
 ---@field matches fun(pattern: string, name: string): boolean as the shell does
 ---@field needed fun(path: string): string[] the libraries that it links to
 ---@field imagine fun(program: string?, library_path: string?): cudacompat.CoreProcess
@@ -173,6 +175,7 @@
 ---@field lower fun(text: string): string of ASCII alone, whatever the locale
 ---@field set_variable fun(name: string, value: string?): boolean
 ---@field clean_log fun(piece: string, previous: string, is_last: boolean): string, string the text, and what to give again
+---@field strip_secrets fun(text: string): string with stars for passwords and tokens; cut a line only after this
 ---@field read_script fun(text: string, marker: string): cudacompat.ScriptSteps, { line: integer, text: string }[] and its directives
 ---@field contains fun(text: string, wanted: string): boolean
 ---@field make_folders fun(path: string): boolean

@@ -1,3 +1,4 @@
+package.path = package.path:gsub("%./%?%.lua;", "") -- Lua 5.1 looks in the current folder first
 local cuda = require("cudacompat.hosts.slurm").new()
 
 function slurm_job_submit(job, partitions, uid)

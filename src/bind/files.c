@@ -4,6 +4,7 @@
 #include "bind/bind.h"
 #include "platform/documents.h"
 #include "platform/encoding.h"
+#include "platform/owners.h"
 #include "platform/storage.h"
 
 #include <inttypes.h>
@@ -42,6 +43,17 @@ static int core_file_time(lua_State *L) {
     return 0;
   lua_pushinteger(L, (lua_Integer)(info.modified / 1000000000));
   return 1;
+}
+
+static int core_is_trusted(lua_State *L) {
+  lua_pushboolean(L, file_is_trusted(check_text(L, 1)));
+  return 1;
+}
+
+static int core_user_name(lua_State *L) {
+  struct arena *arena = push_arena(L);
+  lua_pushstring(L, user_name(arena));
+  return finish(arena, 1);
 }
 
 static int core_matches(lua_State *L) {
@@ -123,6 +135,8 @@ void open_files(lua_State *L) {
                                        {"file_time", core_file_time},
                                        {"make_folders", core_make_folders},
                                        {"lock", core_lock},
+{"is_trusted", core_is_trusted},
+{"user_name", core_user_name},
                                        {"from_utf16", core_from_utf16},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

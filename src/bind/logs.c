@@ -2,6 +2,7 @@
 #include "bind/bind.h"
 #include "logs/clean.h"
 #include "logs/repeats.h"
+#include "logs/secrets.h"
 
 static struct bytes check_bytes(lua_State *L, int index) {
   struct bytes bytes;
@@ -19,6 +20,13 @@ static int core_clean_log(lua_State *L) {
   lua_pushlstring(L, cleaned.text.data, cleaned.text.size);
   lua_pushlstring(L, cleaned.rest.data, cleaned.rest.size);
   return finish(arena, 2);
+}
+
+static int core_strip_secrets(lua_State *L) {
+  struct bytes text = check_bytes(L, 1);
+  char *copy = memcpy(lua_newuserdata(L, text.size + 1), text.data, text.size + 1);
+  lua_pushlstring(L, copy, secrets_strip(copy, text.size));
+  return 1;
 }
 
 static int core_squeeze(lua_State *L) {
@@ -90,6 +98,6 @@ static int core_sieve(lua_State *L) {
 void open_logs(lua_State *L) {
   static const luaL_Reg functions[] = {{"clean_log", core_clean_log}, {"squeeze", core_squeeze},
                                        {"sieve", core_sieve},         {"repeats", core_repeats},
-                                       {"skipped", core_skipped},     {NULL, NULL}};
+                                       {"skipped", core_skipped}, {"strip_secrets", core_strip_secrets},     {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -3,7 +3,7 @@
 #include "bind/bind.h"
 #include "nvrtc/api.h"
 #include "nvrtc/cache.h"
-#include "platform/storage.h"
+#include "platform/owners.h"
 
 static void set_bytes(lua_State *L, const char *key, struct bytes bytes) {
   if (bytes.size) {

@@ -1,6 +1,9 @@
 #include "logs/clean.h"
 
+#include "logs/secrets.h"
+
 enum { LOOKAHEAD = 128 }; /* no code or prefix is longer */
+enum { LONGEST_LINE = 1 << 16 };
 
 /* In a shape, 9 is a digit, * is up to twelve digits, and _ is "T" or a blank. Returns 0 if it does
  * not fit. */
@@ -104,6 +107,18 @@ static char substitute(const char *text, char previous, size_t *length) {
   return byte > 0x7f && previous != '?' && previous != '\n' ? '?' : '\0';
 }
 
+/* A secret is known only in a whole line, so a piece ends with one. A longer line is cut at a blank.
+ */
+static size_t end_of_piece(const char *text, size_t size) {
+  size_t latest = size > LOOKAHEAD ? size - LOOKAHEAD : 0, blank = 0;
+  for (size_t end = latest; latest - end < LONGEST_LINE; end--) {
+    if (!end || text[end - 1] == '\n')
+      return end;
+    blank = !blank && text[end - 1] == ' ' ? end : blank;
+  }
+  return blank ? blank : latest;
+}
+
 struct cleaned log_clean(struct arena *arena, struct bytes piece, char previous, bool is_last) {
   char *in = arena_reserve(arena, piece.size + 1), *out = arena_reserve(arena, piece.size + 1);
   size_t size = 0, at = 0, written = 0;
@@ -113,7 +128,7 @@ struct cleaned log_clean(struct arena *arena, struct bytes piece, char previous,
     for (size_t i = 0; i < piece.size; i++)
       size += (in[size] = piece.data[i]) != 0;
   in[size] = '\0';
-  for (size_t end = is_last ? size : size > LOOKAHEAD ? size - LOOKAHEAD : 0; at < end;) {
+  for (size_t end = is_last ? size : end_of_piece(in, size); at < end;) {
     char next = in[at], meant;
     size_t length = 1;
     bool is_plain = (next >= ' ' && next <= '~') || next == '\n';
@@ -132,5 +147,6 @@ struct cleaned log_clean(struct arena *arena, struct bytes piece, char previous,
       out[written++] = previous = next;
     at += length;
   }
-  return (struct cleaned){{out, written}, {in + at, size - at}};
+  out[written] = '\0';
+  return (struct cleaned){{out, secrets_strip(out, written)}, {in + at, size - at}};
 }

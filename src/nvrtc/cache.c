@@ -4,6 +4,7 @@
 #include "nvrtc/includes.h"
 #include "nvrtc/keys.h"
 #include "platform/files.h"
+#include "platform/owners.h"
 #include "platform/storage.h"
 
 /* A folder for each first digit of a key, with its share of the limit, so a store lists only one.

@@ -10,6 +10,7 @@ local frameworks = require "cudacompat.model.frameworks"
 local indexes = require "cudacompat.api.env_index"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local old_find_cuda = require "cudacompat.model.old_find_cuda"
 local overrides = require "cudacompat.machine.overrides"
 local snapshots = require "cudacompat.machine.snapshot"
@@ -30,9 +31,13 @@ local tools = {
   nvcc = {
     component = "nvcc",
     variables = function(case)
-      local own =
-        { CUDA_HOME = case.root, CUDA_PATH = case.root, PATH = case:path(), NVCCFLAGS = case:targets "nvcc" }
-      return maps.merged(case:nvcc_compiler(), own)
+      local targets = case:targets "nvcc"
+      return maps.merged(case:nvcc_compiler(), {
+        CUDA_HOME = case.root,
+        CUDA_PATH = case.root,
+        PATH = case:path(),
+        NVCCFLAGS = targets and nvcc_flags.with_targets(os.getenv "NVCCFLAGS", targets),
+      })
     end,
   },
   cmake = {
@@ -57,7 +62,7 @@ local tools = {
         PATH = case:path(),
         TORCH_CUDA_ARCH_LIST = list,
         -- Its half operators clash with those of CUDA 9.
-        TORCH_NVCC_FLAGS = core.satisfies(case.toolkit.version, ">=9") and "-D__CUDA_NO_HALF_OPERATORS__"
+        TORCH_NVCC_FLAGS = core.satisfies(case.toolkit.version, ">=9") and nvcc_flags.adding(os.getenv "TORCH_NVCC_FLAGS", "-D__CUDA_NO_HALF_OPERATORS__")
           or nil,
       })
     end,

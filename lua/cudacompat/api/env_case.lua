@@ -6,6 +6,7 @@ local fixes = require "cudacompat.rules.fixes"
 local flags = require "cudacompat.api.flags"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local paths = require "cudacompat.base.paths"
 local remedies = require "cudacompat.rules.remedies"
 local xla = require "cudacompat.model.xla"
@@ -70,7 +71,11 @@ function Case:nvcc_compiler()
       "no variable chooses a toolset, so first run: " .. fixes.as_fix(remedy, true, core.os).command
     )
   end
-  return remedy and remedy.variables or {}
+  local variables = maps.copy(remedy and remedy.variables)
+  for name, flag in pairs(remedy and remedy.additions or {}) do
+    variables[name] = nvcc_flags.adding(os.getenv(name), flag)
+  end
+  return variables
 end
 
 ---@return string? value for CUDAHOSTCXX

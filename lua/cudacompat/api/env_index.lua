@@ -7,17 +7,22 @@ local hardware = require "cudacompat.machine.hardware"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local overrides = require "cudacompat.machine.overrides"
+local pip_settings = require "cudacompat.machine.pip_settings"
 local rules = require "cudacompat.rules"
 
 local indexes = {}
 
----@type table<string, fun(module: cudacompat.FrameworkModule, build: string): table<string, string>>
+---@type table<string, fun(module: cudacompat.FrameworkModule, build: string, prefix: string?): table<string, string>>
 indexes.installers = {
   uv = function(module, build)
     return { [module.uv_variable] = build }
   end,
-  pip = function(module, build)
-    return { PIP_EXTRA_INDEX_URL = module.index(build) }
+  pip = function(module, build, prefix)
+    -- Another build's index goes, as pip would take whichever build's name sorts last.
+    local others = lists.filter(pip_settings.extra_indexes(prefix), function(url)
+      return url:gsub("[^/]+/?$", "") ~= module.index(build):gsub("[^/]+$", "")
+    end)
+    return { PIP_EXTRA_INDEX_URL = table.concat(lists.join(others, { module.index(build) }), " ") }
   end,
 }
 
@@ -103,7 +108,7 @@ function indexes.settings(options)
         module.install(best.version, best.row)[1]
       )
   )
-  return indexes.installers[options.tool](module, best.row.build), notes
+  return indexes.installers[options.tool](module, best.row.build, options.env), notes
 end
 
 return indexes

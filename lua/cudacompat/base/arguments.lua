@@ -141,7 +141,7 @@ local kinds = {
 ---@return string
 function arguments.described(value)
   if type(value) == "string" then
-    return ("%q"):format(value:sub(1, 80))
+    return ("%q"):format(core.strip_secrets(value):sub(1, 80))
   end
   return type(value) == "number" and tostring(value) or type(value)
 end

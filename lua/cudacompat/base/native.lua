@@ -1,6 +1,9 @@
 -- Loads the C module. A build for another Lua fails before any of its own code can run, with an
 -- error about symbols, so the explanation has to be given here.
+local lua_path = package.path
+package.path = "" -- or Lua would first try ./cudacompat/core.lua
 local loaded, core = pcall(require, "cudacompat.core")
+package.path = lua_path
 
 if not loaded then
   local reason = tostring(core)

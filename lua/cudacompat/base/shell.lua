@@ -35,6 +35,27 @@ local settings = {
   end,
 }
 
+-- How each shell adds words to a variable, whatever that holds.
+---@type table<string, fun(name: string, words: string): string>
+local additions = {
+  sh = function(name, words)
+    return ('export %s="$%s "%s'):format(name, name, shell.quote(words))
+  end,
+  powershell = windows_shells.powershell_addition,
+  cmd = function(name, words)
+    return (windows_shells.cmd_setting(name, words, "^%"):gsub("=", "=%%" .. name .. "%% ", 1))
+  end,
+}
+
+---@param words_by_variable table<string, string>
+---@param name? "sh"|"powershell"|"cmd"
+---@return string[] commands
+function shell.additions(words_by_variable, name)
+  return lists.map(maps.sorted_keys(words_by_variable), function(variable)
+    return additions[name or "sh"](variable, words_by_variable[variable])
+  end)
+end
+
 ---@param variables table<string, string|false> false unsets one
 ---@param name? string the shell's
 ---@param separator? string

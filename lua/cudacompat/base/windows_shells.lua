@@ -96,6 +96,13 @@ function windows_shells.powershell_setting(name, value)
 end
 
 ---@param name string
+---@param words string
+---@return string
+function windows_shells.powershell_addition(name, words)
+  return ("$env:%s += %s"):format(name, powershell_text(" " .. words))
+end
+
+---@param name string
 ---@param value string|false
 ---@param percent string how a percent sign is written: "^%" at a prompt, and "%%" in a batch file
 ---@return string

@@ -14,6 +14,6 @@ return {
   end,
 
   run = function(options)
-    return common.show_report(options, cuda.check(common.passed(options, "verbose")))
+    return common.judge(options, cuda.check)
   end,
 }

@@ -5,6 +5,7 @@ local output = require "cudacompat.cli.output"
 
 local markdown = lazy "cudacompat.cli.markdown"
 local reports = lazy "cudacompat.cli.report"
+local stored = lazy "cudacompat.machine.stored"
 
 local common = {}
 
@@ -107,10 +108,25 @@ function common.show_report(options, report, message, code)
   elseif options.markdown and options.json then
     return output.failure("--markdown and --json cannot go together", "bad-input", true)
   elseif options.markdown then
-    output.line(markdown.of(report, cuda._VERSION))
+    output.line(markdown.of(report, cuda._VERSION, options.snapshot))
     return output.statuses[report.verdict]
   end
   return reports.show(report, options)
+end
+
+---Asks a public function for a report, and shows that.
+---@param options table the command's
+---@param judge fun(options: table): cudacompat.Report?, string?, string?
+---@return integer status
+function common.judge(options, judge)
+  if options.markdown and options.snapshot then -- redaction needs its names, and a pipe can be read only once
+    local message, code
+    options.snapshot, message, code = stored.open(options.snapshot)
+    if message then
+      return output.failure(message, code, options.json)
+    end
+  end
+  return common.show_report(options, judge(common.passed(options, "verbose", "file")))
 end
 
 ---The options that the public function takes: all but the command line's own.

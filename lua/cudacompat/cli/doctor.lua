@@ -13,6 +13,6 @@ return {
   end,
 
   run = function(options)
-    return common.show_report(options, cuda.doctor(common.passed(options, "verbose")))
+    return common.judge(options, cuda.doctor)
   end,
 }

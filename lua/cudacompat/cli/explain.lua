@@ -23,6 +23,8 @@ return {
     if not file then
       return common.show_report(options, nil, "cannot read " .. problem, "bad-input")
     end
-    return common.show_report(options, cuda.explain(file, common.passed(options, "file", "verbose")))
+    return common.judge(options, function(passed)
+      return cuda.explain(file, passed)
+    end)
   end,
 }

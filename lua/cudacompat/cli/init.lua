@@ -85,20 +85,9 @@ local function run(words)
   return require("cudacompat.cli." .. options.command).run(options)
 end
 
----@param search_path string
----@return string
-local function without_relative_entries(search_path)
-  return (search_path:gsub("[^;]+", function(entry)
-    return entry:find "^%./%?" and "" or nil
-  end))
-end
-
 ---Runs a command and exits.
 ---@param words string[]
 function cli.main(words)
-  -- Lua's default path would let a file in the current directory stand in for a missing module.
-  package.path, package.cpath =
-    without_relative_entries(package.path), without_relative_entries(package.cpath)
   ---@diagnostic disable-next-line: param-type-mismatch -- every Lua that is supported has this option
   collectgarbage("setpause", 400) -- a command is soon over, and its memory is small
   local _, status = xpcall(function()

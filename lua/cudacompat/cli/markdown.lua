@@ -28,9 +28,10 @@ end
 
 ---@param report cudacompat.Report
 ---@param version string cudacompat's
+---@param snapshot? cudacompat.Snapshot the saved machine that the report is about
 ---@return string
-function markdown.of(report, version)
-  report = redact.report(report)
+function markdown.of(report, version, snapshot)
+  report = redact.report(report, snapshot)
   local stack = lists.map(report.stack, function(layer)
     return ("%-9s %-8s %s"):format(layer.layer, layer.status, layer.summary)
   end)

@@ -1,4 +1,5 @@
 -- Results go to standard output, and all else to standard error.
+local core = require "cudacompat.base.native"
 local lazy = require "cudacompat.base.lazy"
 
 local json = lazy "cudacompat.base.json"
@@ -34,7 +35,7 @@ end
 
 ---@param text string
 function output.note(text)
-  io.stderr:write("cudacompat: ", output.printable(text), "\n")
+  io.stderr:write("cudacompat: ", output.printable(core.strip_secrets(text)), "\n")
 end
 
 ---@param value any
@@ -50,7 +51,7 @@ end
 function output.failure(message, code, as_json)
   output.note(message or "failed")
   if as_json then
-    output.json { error = message, code = code }
+    output.json { error = message and core.strip_secrets(message), code = code }
   end
   return output.statuses[code] or 1
 end

@@ -76,6 +76,7 @@ return {
   { "cuda-call-failed",            "code" },
   { "not-cuda",                    "code" },
   { "harmless-message",            "code" },
+  { "install-untrusted",           "toolkit" },
   { "framework-builds",            "framework" },
   { "framework-own-cuda",          "framework" },
   { "no-gpu-code",                 "code" },

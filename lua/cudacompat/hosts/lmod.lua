@@ -1,6 +1,8 @@
 -- Hooks for Lmod's SitePackage.lua. They are returned and not registered, so that a site can call them from
 -- its own. Nothing here writes to standard output, which the user's shell would run. Each module command is a
 -- new process, so the rest is loaded only when it is needed; that also keeps a missing C module from spreading.
+require("cudacompat.base.search_paths").leave_out_current_folder()
+
 local lazy = require "cudacompat.base.lazy"
 
 local arguments = lazy "cudacompat.base.arguments"

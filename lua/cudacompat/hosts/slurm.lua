@@ -1,9 +1,12 @@
 -- Functions for Slurm's job_submit.lua. They run inside the controller, so they load no driver and start no
 -- process. Slurm lets a job through after an error in Lua, so none is let out.
+require("cudacompat.base.search_paths").leave_out_current_folder()
+
 local active_policy = require "cudacompat.policy.active"
 local arguments = require "cudacompat.base.arguments"
 local clusters = require "cudacompat.policy.cluster"
 local constraints = require "cudacompat.inventory.constraints"
+local core = require "cudacompat.base.native"
 local decisions = require "cudacompat.policy.decision"
 local jobs = require "cudacompat.policy.job"
 local lists = require "cudacompat.base.lists"
@@ -93,7 +96,7 @@ end
 ---@param text any
 ---@return string
 local function quoted(text)
-  text = decisions.on_one_line(tostring(text):sub(1, 500))
+  text = decisions.on_one_line(core.strip_secrets(tostring(text)):sub(1, 500))
   return '"' .. (text:find '^[^"\\]*$' and text or text:gsub('["\\]', "\\%0")) .. '"'
 end
 

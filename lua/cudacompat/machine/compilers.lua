@@ -3,6 +3,7 @@ local compiler_table = require "cudacompat.data.compilers"
 local core = require "cudacompat.base.native"
 local files = require "cudacompat.base.files"
 local lists = require "cudacompat.base.lists"
+local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local paths = require "cudacompat.base.paths"
 local visual_studio = require "cudacompat.machine.visual_studio"
 
@@ -63,12 +64,9 @@ function compilers.of(toolkit)
   if toolkit.layout == "debian" or toolkit.layout == "nix" then -- their wrappers bring a compiler that fits
     return nil
   end
-  local flags, name =
-    (" %s %s"):format(os.getenv "NVCC_PREPEND_FLAGS" or "", os.getenv "NVCC_APPEND_FLAGS" or ""), nil
-  for value in flags:gsub("%-%-compiler%-bindir", "-ccbin"):gmatch "%s%-ccbin[= ]+(%S+)" do
-    name = value:gsub("[\"']", "")
-  end
-  name = name
+  local name = nvcc_flags.host_compiler(os.getenv "NVCC_APPEND_FLAGS")
+    or nvcc_flags.host_compiler(os.getenv "NVCC_PREPEND_FLAGS")
+  name = name and name:gsub("[\"']", "")
     or core.satisfies(toolkit.version or "0", ">=12.5") and (os.getenv "NVCC_CCBIN" or ""):match ".+"
   local named = compilers.named(name or USUAL, paths.folder(toolkit.components.nvcc.path))
   -- With no cl.exe on PATH, CMake and setuptools set up the newest Visual Studio by themselves.

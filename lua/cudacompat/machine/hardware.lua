@@ -4,6 +4,7 @@ local drivers = require "cudacompat.data.drivers"
 local json = require "cudacompat.base.json"
 local lists = require "cudacompat.base.lists"
 local query = require "cudacompat.machine.query"
+local variables = require "cudacompat.machine.variables"
 
 local hardware = {}
 
@@ -14,31 +15,6 @@ local hardware = {}
 ---@field kernel_module? string that module's version, from `cuda.driver`
 ---@field compat_branches? integer[] if it is a forward-compatibility library: the kernel branches it accepts
 ---@field failure? cudacompat.Failure
-
-local variables = {
-  "CONDA_PREFIX",
-  "CUDAARCHS",
-  "CUDACXX",
-  "CUDAHOSTCXX",
-  "CUDAToolkit_ROOT",
-  "CUDA_DEVICE_ORDER",
-  "CUDA_HOME",
-  "CUDA_PATH",
-  "CUDA_VISIBLE_DEVICES",
-  "LD_LIBRARY_PATH",
-  "LD_PRELOAD",
-  "NVCC_APPEND_FLAGS",
-  "NVCC_CCBIN",
-  "NVCC_PREPEND_FLAGS",
-  "NVIDIA_DRIVER_CAPABILITIES",
-  "NVIDIA_VISIBLE_DEVICES",
-  "PATH",
-  "SLURM_JOB_ID",
-  "TORCH_CUDA_ARCH_LIST",
-  "USER", -- a policy's rules are told who asks
-  "VIRTUAL_ENV",
-  "XLA_FLAGS",
-}
 
 ---Drops what only the search needed, and reads the note of a forward-compatibility library.
 ---@param binding cudacompat.Binding
@@ -81,7 +57,7 @@ function hardware.describe(answers)
   local names = drivers.libraries[core.os]
   local snapshot = {
     host = core.host(),
-    variables = {},
+    variables = variables.read(),
     cards = core.cards(),
     kernel_module = core.kernel_module() or false,
     driver_libraries = lists.map(lists.present(names.cuda, names.bare, names.nvml), function(name)
@@ -90,9 +66,6 @@ function hardware.describe(answers)
   }
   if core.os == "windows" then
     snapshot.kernel_module = nil -- it cannot be examined apart from the library
-  end
-  for _, name in ipairs(variables) do
-    snapshot.variables[name] = os.getenv(name)
   end
   if not answers then
     return snapshot

@@ -47,7 +47,7 @@ function import_trials.run(python, words, statement, seconds)
   end
   return {
     passed = false,
-    output = core.clean_log(output:sub(-KEPT_BYTES), "\n", true),
+    output = core.clean_log(output, "\n", true):sub(-KEPT_BYTES),
     ending = ending ~= "exited" and ending or nil,
     reason = reason,
   }

@@ -1,6 +1,7 @@
--- Removes user names, host names and UUIDs from a snapshot of this machine. Equal things get equal
+-- Removes user names, host names and UUIDs from a snapshot or a report. Equal things get equal
 -- placeholders, so the rules judge the copy as they judge the original.
 local core = require "cudacompat.base.native"
+local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 
@@ -36,10 +37,10 @@ local function pattern_for(name)
 end
 
 ---@param data table
----@param host string the machine's name
+---@param snapshot cudacompat.Snapshot which may be of another user and machine than this process's
 ---@return string[] names longest first, so that a host's short name does not spoil its full one
 ---@return table<string, string> placeholders
-local function private_names(data, host)
+local function private_names(data, snapshot)
   local names, placeholders = {}, {}
   local function add(name, kind)
     name = name and core.lower(name)
@@ -53,6 +54,8 @@ local function private_names(data, host)
   for _, variable in ipairs { "USER", "LOGNAME", "USERNAME", "SUDO_USER", "SLURM_JOB_USER" } do
     add(os.getenv(variable), "user")
   end
+  add(facts.variable(snapshot, "USER"), "user")
+  add(core.user_name(), "user")
   map_strings(data, function(text)
     for user, machine in text:gmatch "([%w_.-]+)@([%w.-]+):" do
       add(user, "user")
@@ -67,8 +70,10 @@ local function private_names(data, host)
     end
     return text
   end)
-  add(host, "host")
-  add(host:match "^[^.]+", "host")
+  for _, host in ipairs(lists.present(facts.host(snapshot).name, core.host().name)) do
+    add(host, "host")
+    add(host:match "^[^.]+", "host")
+  end
   return lists.ranked(names, function(name)
     return -#name
   end), placeholders
@@ -99,13 +104,12 @@ local function uuid_hider(snapshot)
 end
 
 ---@param data table
----@param snapshot cudacompat.Snapshot for its GPUs
----@param host string
+---@param snapshot cudacompat.Snapshot for its user, its host and its GPUs
 ---@param where string a pattern for the texts in which a name counts
 ---@return any copy
 ---@return table<string, string> placeholders
-local function redacted(data, snapshot, host, where)
-  local names, placeholders = private_names(data, host)
+local function redacted(data, snapshot, where)
+  local names, placeholders = private_names(data, snapshot)
   local hide_uuids = uuid_hider(snapshot)
   return map_strings(data, function(text)
     for _, name in ipairs(text:find(where) and names or {}) do
@@ -116,42 +120,22 @@ local function redacted(data, snapshot, host, where)
     placeholders
 end
 
----@param flags string?
----@param option string a pattern
----@return string? kept that option and its value alone
-local function only(flags, option)
-  local padded = " " .. (flags or "")
-  return padded:match("%s(" .. option .. '[= ]+%b"")') or padded:match("%s(" .. option .. "[= ]+%S+)")
-end
-
----A variable of flags can hold anything, such as a token in a -D, so only what the rules read is kept.
----@param variables table<string, string>
----@return table<string, string>
-local function as_rules_read(variables)
-  local kept = maps.copy(variables)
-  kept.XLA_FLAGS = only(variables.XLA_FLAGS, "%-%-xla_gpu_cuda_data_dir")
-  for _, name in ipairs { "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS" } do
-    kept[name] = only(variables[name], "%-ccbin") or only(variables[name], "%-%-compiler%-bindir")
-  end
-  kept.SLURM_JOB_ID = variables.SLURM_JOB_ID and "redacted"
-  return kept
-end
-
 ---Names count only in paths: a Jetson's user is "nvidia", and so is its kernel driver.
 ---@param snapshot cudacompat.Snapshot
 ---@return cudacompat.Snapshot
 function redact.apply(snapshot)
-  local trimmed = maps.merged(snapshot, { variables = as_rules_read(snapshot.variables) })
-  local copy, placeholders = redacted(trimmed, snapshot, snapshot.host.name, "[/\\]")
+  local copy, placeholders = redacted(snapshot, snapshot, "[/\\]")
+  copy.variables.SLURM_JOB_ID = snapshot.variables.SLURM_JOB_ID and "redacted"
   copy.host.name, copy.variables.USER = nil, placeholders[core.lower(snapshot.variables.USER or "")]
   return copy
 end
 
 ---A report also quotes shell prompts, such as ann@node7.
 ---@param report cudacompat.Report
+---@param snapshot? cudacompat.Snapshot the saved machine that it is about
 ---@return cudacompat.Report
-function redact.report(report)
-  local copy = redacted(report, {}, core.host().name or "", "[/\\@]")
+function redact.report(report, snapshot)
+  local copy = redacted(report, snapshot or {}, "[/\\@]")
   for _, finding in ipairs(copy.findings or {}) do
     finding.evidence = lists.map(finding.evidence, function(line)
       return (line:gsub('(%f[%w-]%-D ?[%w_]+=)%b""', "%1..."):gsub("(%f[%w-]%-D ?[%w_]+=)%S+", "%1..."))

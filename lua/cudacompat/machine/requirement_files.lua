@@ -172,7 +172,7 @@ function read_into(list, path, is_constraint)
     if problem then
       return problem
     end
-    line.text = line.text:sub(1, 200):gsub("://[^/@]*@", "://") -- a URL may hold a password
+    line.text = core.strip_secrets(line.text):sub(1, 200)
     list.lines[#list.lines + 1] = (line.requirement or line.kind) and line or nil
   end
   list.opened[own] = "" -- two files may both include it

@@ -14,6 +14,7 @@ local schema = require "cudacompat.model.schema"
 local survey = require "cudacompat.machine.survey"
 local toolkits = require "cudacompat.machine.toolkits"
 local trials = require "cudacompat.machine.trials"
+local trust = require "cudacompat.machine.trust"
 
 local snapshots = {}
 
@@ -142,10 +143,11 @@ function snapshots.take_files(options)
   ---@cast all cudacompat.StoredToolkit[]
   mark_in_use(all, places)
   for _, toolkit in ipairs(all) do
+    toolkit.chosen = trust.is_chosen(toolkit, places) or nil
     compilers.with_limits(toolkit).targets = toolkits.target_hints(toolkit.components["nvrtc-builtins"])
   end
 
-  local snapshot = options.untrusted and trials.reaches_driver(options.env) and hardware.describe()
+  local snapshot = options.untrusted and trust.reaches_driver(options.env) and hardware.describe()
     or hardware.probe(options.timeout)
   snapshot.format, snapshot.version = schema.FORMAT, schema.VERSION
   snapshot.toolkits, snapshot.picks = all, toolkits.nvcc_choices(cache)
@@ -188,7 +190,10 @@ function snapshots.take(options, hardware_stated)
   end)
   examine_links(in_use, facts.toolkits_in_use(snapshot))
   for _, toolkit in ipairs(not options.untrusted and in_use or {}) do
-    toolkit.trial = trials.compile(toolkit, snapshot, options.timeout)
+    local nvrtc = trials.nvrtc_of(toolkit)
+    local is_asked_for = toolkit.chosen or options.import
+    toolkit.untrusted = nvrtc and not is_asked_for and trust.strangers_part(nvrtc, toolkit) or nil
+    toolkit.trial = nvrtc and not toolkit.untrusted and trials.compile(nvrtc, snapshot, options.timeout) or nil
   end
   if builder then
     snapshot.compiler, snapshot.compilers = compilers.of(builder), compilers.installed()

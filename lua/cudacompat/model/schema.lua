@@ -15,6 +15,8 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field targets? string[] what it says that it compiles for, if it is newer than the tables
 ---@field links? cudacompat.Binding[] what its libraries need of each other
 ---@field builtins? cudacompat.Binding what its NVRTC would open
+---@field chosen? boolean the user's own variables lead to it
+---@field untrusted? string a path of another user's in it, because of which none of its code was loaded
 ---@field trial? cudacompat.Trial a real compile with its NVRTC
 ---@field compiler_limits? cudacompat.CompilerLimits from its own header
 ---@field noexcept? string[] the functions that it declares as new glibcs do
@@ -226,6 +228,8 @@ local shape_of_snapshot = {
       layout = "string",
       source = "string",
       in_use = "boolean",
+      chosen = "boolean",
+      untrusted = "string",
       components = { values = { ["path!"] = "string", version = "version" } },
       damaged = { each = { ["path!"] = "string", ["problem!"] = "string", fault = "string" } },
       targets = { each = "string" },

@@ -23,8 +23,8 @@ end
 ---@param flags string? the value of XLA_FLAGS
 ---@return string? folder
 function xla.named_folder(flags)
-  flags = flags or ""
-  return flags:match(FLAG .. '"([^"]*)"') or flags:match(FLAG .. "'([^']*)'") or flags:match(FLAG .. "(%S+)")
+  local last = (flags or ""):match(".*" .. FLAG .. "(.*)") or "" -- it outranks the others
+  return last:match '^"([^"]*)"' or last:match "^'([^']*)'" or last:match "^%S+"
 end
 
 ---@param flags string? its other flags are kept

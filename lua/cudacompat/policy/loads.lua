@@ -1,4 +1,5 @@
 -- Which CUDA is certain to be loaded when a script's work runs. It replays the script's steps as Lmod would.
+local core = require "cudacompat.base.native"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local module_names = require "cudacompat.model.module_names"
@@ -160,7 +161,8 @@ local function use_of(loaded)
     step = (entry.toolkit or entry.framework) and module.step or step
   end
   if step and step.line then
-    use.evidence = ("line %d of the script: %s"):format(step.line, table.concat(step.words, " "):sub(1, 200))
+    local command = core.strip_secrets(table.concat(step.words, " ")):sub(1, 200)
+    use.evidence = ("line %d of the script: %s"):format(step.line, command)
   end
   return step and use
 end

@@ -1,4 +1,6 @@
 -- LuaRocks' backend for build.type = "cuda". docs/hosts.md is its manual.
+require("cudacompat.base.search_paths").leave_out_current_folder()
+
 local arguments = require "cudacompat.base.arguments"
 local commands = require "cudacompat.rocks.commands"
 local core = require "cudacompat.base.native"
@@ -6,6 +8,7 @@ local files = require "cudacompat.base.files"
 local fs = require "luarocks.fs"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local old_find_cuda = require "cudacompat.model.old_find_cuda"
 local path = require "luarocks.path"
 local paths = require "cudacompat.base.paths"
@@ -29,12 +32,14 @@ end
 
 ---What a wrapped build gets: in its environment, and as $(NAME) in the rockspec.
 ---@param plan cudacompat.RockPlan
+---@param own_flags string? NVCCFLAGS from LuaRocks' command line
 ---@return table<string, string>
-local function variables_of(plan)
+local function variables_of(plan, own_flags)
   local toolchain = plan.toolchain
   local root, nvcc = toolchain.toolkit.root, toolchain.toolkit.components.nvcc.path
   local host = toolchain.replaced and toolchain.compiler.path or nil
   local list = plan.targets:format "torch"
+  local flags = lists.join(plan.targets:args(), lists.present(host and "-ccbin=" .. shell.quote(host)))
   return {
     CUDA_DIR = root,
     CUDA_HOME = root,
@@ -48,10 +53,7 @@ local function variables_of(plan)
     CUDACXX = nvcc,
     CUDA_NVCC_EXECUTABLE = nvcc,
     CUDAHOSTCXX = host,
-    NVCCFLAGS = table.concat(
-      lists.join(plan.targets:args(), lists.present(host and "-ccbin=" .. shell.quote(host))),
-      " "
-    ),
+    NVCCFLAGS = nvcc_flags.with_targets(own_flags or os.getenv "NVCCFLAGS", table.concat(flags, " ")),
     CUDAARCHS = plan.targets:format "cmake",
     TORCH_CUDA_ARCH_LIST = list and uses_old_find_cuda() and old_find_cuda.list(list) or list,
   }
@@ -81,7 +83,7 @@ end
 ---@return boolean? done
 ---@return string? problem
 local function build_wrapped(rockspec, plan, no_install)
-  local variables = maps.merged(plan and variables_of(plan), { CUDACOMPAT_HAVE_CUDA = plan and "1" or "0" })
+  local variables = maps.merged(plan and variables_of(plan, rockspec.variables.NVCCFLAGS), { CUDACOMPAT_HAVE_CUDA = plan and "1" or "0" })
   for name, value in pairs(variables) do
     rockspec.variables[name] = value
   end

@@ -31,6 +31,7 @@ catalogue.entries = {
   { "libraries",        "links",              needs = { "toolkits.links" } },
   { "libraries",        "builtins",           needs = { "toolkits.builtins" } },
   { "libraries",        "trial_compile",      needs = { "toolkits.trial.error" } },
+  { "libraries",        "untrusted",          needs = { "toolkits.untrusted" } },
   { "compiler",         "toolchain",          not_for = "run" },
   { "compiler",         "integration",        not_for = "run" },
   { "frameworks",       "builds",             needs = { "frameworks" } },

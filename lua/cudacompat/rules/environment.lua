@@ -267,19 +267,11 @@ local function libdevice_remedies(snapshot, framework, index)
   local found_now = { { path = { "frameworks", index, "libdevice" }, value = true } }
   local settings = lists.filter_map(snapshot.toolkits, function(toolkit)
     local folder, link = xla.data_folder(toolkit)
-    local variables = folder
-      and frameworks.uses(framework, toolkit)
-      and { XLA_FLAGS = xla.flags(facts.variable(snapshot, "XLA_FLAGS"), folder) }
-    return variables
-        and {
-          summary = ("Tell XLA of %s."):format(facts.toolkit_label(toolkit)),
-          cost = "setting",
-          group = "libdevice",
-          command = link,
-          variables = variables,
-          edits = found_now,
-        }
-      or nil
+    if folder and frameworks.uses(framework, toolkit) then
+      local summary = ("Tell XLA of %s."):format(facts.toolkit_label(toolkit))
+      local remedy = { summary = summary, cost = "setting", group = "libdevice", command = link, edits = found_now }
+      return remedies.adding_flag(snapshot, remedy, "XLA_FLAGS", xla.flags(nil, folder))
+    end
   end)
   local wheel = framework.runtime == "optional" and wheel_for(snapshot, framework, "libdevice")
   return lists.join(

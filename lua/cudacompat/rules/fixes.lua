@@ -15,6 +15,7 @@ local fixes = {}
 ---@field language? string the command's
 ---@field cmd? string on Windows, the same for the prompt of cmd
 ---@field env? table<string, string> variables that the command sets
+---@field append? table<string, string> words that it adds to the end of a variable, after a blank
 ---@field unset? string[] variables that it removes
 ---@field confirmed boolean the rules were run again with this change, and the finding was gone
 
@@ -29,6 +30,7 @@ local fixes = {}
 ---@field portable? boolean the command's programs are on Windows too
 ---@field in_cmd? string what cmd runs in its place, if that is another program
 ---@field variables? table<string, string|false>
+---@field additions? table<string, string> flags to add to variables, of which a snapshot has only a part
 ---@field edits? cudacompat.Edit[]
 ---@field runtime? cudacompat.Runtime of the framework's build that it installs
 ---@field doubtful? boolean it takes a further step, so its edits cannot confirm it
@@ -115,18 +117,24 @@ local function remainder(draft, before, after)
 end
 
 ---@param remedy cudacompat.Remedy
+---@param dialect "sh"|"powershell"|"cmd"
+---@param separator string
+---@return string? commands that change the variables
+local function settings_of(remedy, dialect, separator)
+  local set = remedy.variables and next(remedy.variables) and shell.settings(remedy.variables, dialect, separator)
+  local added = remedy.additions and shell.additions(remedy.additions, dialect)
+  return table.concat(lists.join(lists.present(set), added), separator):match ".+"
+end
+
+---@param remedy cudacompat.Remedy
 ---@return string? powershell
 ---@return string? cmd
 local function windows_commands(remedy)
-  local command, variables = remedy.portable and remedy.command or nil, remedy.variables
-  local powershell = lists.present(
-    command and windows_shells.powershell(command),
-    variables and shell.settings(variables, "powershell")
-  )
-  local cmd = lists.present(
-    command and windows_shells.cmd(remedy.in_cmd or command),
-    variables and shell.settings(variables, "cmd", " & ")
-  )
+  local command = remedy.portable and remedy.command or nil
+  local powershell =
+    lists.present(command and windows_shells.powershell(command), settings_of(remedy, "powershell", "; "))
+  local cmd =
+    lists.present(command and windows_shells.cmd(remedy.in_cmd or command), settings_of(remedy, "cmd", " & "))
   return table.concat(powershell, "; "):match ".+", table.concat(cmd, " & "):match ".+"
 end
 
@@ -139,10 +147,9 @@ function fixes.as_fix(remedy, confirmed, os)
   if os == "windows" and not language then
     language, fix.command, fix.cmd = "powershell", windows_commands(remedy)
   else
-    local settings = remedy.variables and shell.settings(remedy.variables)
-    fix.command = table.concat(lists.present(remedy.command, settings), " && "):match ".+"
+    fix.command = table.concat(lists.present(remedy.command, settings_of(remedy, "sh", "; ")), " && "):match ".+"
   end
-  fix.env = remedy.variables and {}
+  fix.env, fix.append = remedy.variables and {}, remedy.additions
   for _, name in ipairs(maps.sorted_keys(remedy.variables)) do
     fix.env[name] = remedy.variables[name] or nil
     fix.unset = not fix.env[name] and lists.join(fix.unset, { name }) or fix.unset

@@ -2,6 +2,7 @@
 -- snapshot, touches no file, and calls `found` for each finding.
 local catalogue = require "cudacompat.rules.catalogue"
 local codes = require "cudacompat.model.codes"
+local core = require "cudacompat.base.native"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -142,8 +143,8 @@ function rules.report(snapshot, question)
       return {
         code = draft.code,
         severity = draft.severity,
-        summary = draft.summary,
-        evidence = draft.evidence or {},
+        summary = core.strip_secrets(draft.summary),
+        evidence = lists.map(draft.evidence, core.strip_secrets),
         fixes = lists.map(remedies, function(remedy)
           return fixes.as_fix(remedy, confirmed[remedy], (snapshot.host or {}).os)
         end),

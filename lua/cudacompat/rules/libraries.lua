@@ -219,4 +219,24 @@ local function trial_compile(snapshot, found)
   end
 end
 
-return { links = toolkit_links, builtins = builtins, trial_compile = trial_compile }
+---@type cudacompat.Rule
+local function untrusted(snapshot, found)
+  for _, toolkit in ipairs(facts.toolkits_in_use(snapshot)) do
+    if toolkit.untrusted then
+      found {
+        code = "install-untrusted",
+        subject = toolkit.root,
+        severity = "info",
+        summary = ("%s is another user's and is untrusted, so it was judged by its files alone."):format(
+          facts.toolkit_label(toolkit)
+        ),
+        evidence = {
+          ("%s belongs to neither this user nor root."):format(toolkit.untrusted),
+          "If you trust its owner, activate it or give --import, and its NVRTC is tried too.",
+        },
+      }
+    end
+  end
+end
+
+return { links = toolkit_links, builtins = builtins, trial_compile = trial_compile, untrusted = untrusted }

@@ -1,5 +1,6 @@
 -- The rule on whether an environment's GPU packages load. A real import outranks what the files predict.
 local codes = require "cudacompat.model.codes"
+local core = require "cudacompat.base.native"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.model.frameworks"
 local installs = require "cudacompat.model.installs"
@@ -90,7 +91,8 @@ local function last_words(result)
       result.ending == "timed-out" and "did not end in time" or "ended with: " .. (result.reason or "?")
     )
   end
-  return "The import ended with: " .. ((result.output or ""):match "([^\n]*%S)%s*$" or ""):sub(1, 300)
+  local last_line = (result.output or ""):match "([^\n]*%S)%s*$" or ""
+  return "The import ended with: " .. core.strip_secrets(last_line):sub(1, 300)
 end
 
 ---For a failure that nothing in the files predicted.

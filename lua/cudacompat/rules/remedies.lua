@@ -5,6 +5,8 @@ local facts = require "cudacompat.model.facts"
 local fixes = require "cudacompat.rules.fixes"
 local installers = require "cudacompat.model.installers"
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
+local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local packages = require "cudacompat.model.packages"
 local paths = require "cudacompat.base.paths"
 local shell = require "cudacompat.base.shell"
@@ -203,6 +205,17 @@ local function enter_toolset(compiler)
   }
 end
 
+---Makes a remedy put a flag at the end of a variable, where it outranks the user's own and leaves those there.
+---@param snapshot cudacompat.Snapshot
+---@param remedy cudacompat.Remedy
+---@param name string
+---@param flag string
+---@return cudacompat.Remedy
+function remedies.adding_flag(snapshot, remedy, name, flag)
+  local field = facts.variable(snapshot, name) and "additions" or "variables"
+  return maps.merged(remedy, { [field] = maps.merged(remedy[field], { [name] = flag }) })
+end
+
 ---Points nvcc, CMake and PyTorch's extension builder at a host compiler.
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
@@ -212,22 +225,23 @@ function remedies.use_compiler(snapshot, toolkit, compiler)
   if compiler.studio then
     return enter_toolset(compiler)
   end
-  local variables, flags = { CUDAHOSTCXX = compiler.path }, facts.variable(snapshot, "NVCC_APPEND_FLAGS")
-  local by_flags = (flags or "") .. (facts.variable(snapshot, "NVCC_PREPEND_FLAGS") or "")
-  if core.satisfies(toolkit.version, ">=12.8") and not (by_flags:find "ccbin" or by_flags:find "bindir") then
-    variables.NVCC_CCBIN = compiler.path
-  elseif core.satisfies(toolkit.version, ">=11.5") and not compiler.path:find "[%s\"']" then -- the last one wins
-    variables.NVCC_APPEND_FLAGS = table.concat(lists.present(flags, "-ccbin=" .. compiler.path), " ")
-  end
-  local by_hand = not (variables.NVCC_CCBIN or variables.NVCC_APPEND_FLAGS)
-    and " Outside CMake, give it to nvcc with -ccbin."
-  return {
-    summary = ("Use %s, which is already installed.%s"):format(facts.compiler_label(compiler), by_hand or ""),
+  local remedy = {
+    summary = ("Use %s, which is already installed."):format(facts.compiler_label(compiler)),
     cost = "installed",
     group = "installed compiler",
-    variables = variables,
+    variables = { CUDAHOSTCXX = compiler.path },
     edits = { { path = { "compiler" }, value = compiler } },
   }
+  local is_named_by_flags = nvcc_flags.host_compiler(facts.variable(snapshot, "NVCC_APPEND_FLAGS"))
+    or nvcc_flags.host_compiler(facts.variable(snapshot, "NVCC_PREPEND_FLAGS"))
+  if core.satisfies(toolkit.version, ">=12.8") and not is_named_by_flags then
+    remedy.variables.NVCC_CCBIN = compiler.path
+  elseif core.satisfies(toolkit.version, ">=11.5") and not compiler.path:find "[%s\"']" then
+    return remedies.adding_flag(snapshot, remedy, "NVCC_APPEND_FLAGS", "-ccbin=" .. compiler.path)
+  else
+    remedy.summary = remedy.summary .. " Outside CMake, give it to nvcc with -ccbin."
+  end
+  return remedy
 end
 
 local in_environments = { wheel = true, conda = true, bundled = true }

@@ -18,12 +18,6 @@ void folder_make(struct arena *arena, const char *path) {
   }
 }
 
-bool folder_is_private(const char *path) {
-  struct stat status;
-  return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-         !(status.st_mode & (S_IWGRP | S_IWOTH));
-}
-
 bool file_replace(struct arena *arena, const char *path, struct bytes contents) {
   struct rlimit limit; /* a write past it would raise SIGXFSZ */
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size > limit.rlim_cur)

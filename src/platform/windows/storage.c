@@ -11,11 +11,6 @@ void folder_make(struct arena *arena, const char *path) {
   }
 }
 
-/* A folder under the user's profile inherits access rules that shut others out. */
-bool folder_is_private(const char *path) {
-  return is_folder(path);
-}
-
 static bool write_all(HANDLE handle, struct bytes bytes) {
   DWORD written = 0;
   return WriteFile(handle, bytes.data, (DWORD)bytes.size, &written, NULL) && written == bytes.size;

@@ -1,0 +1,220 @@
+#include "logs/secrets.h"
+
+#include "base/text.h"
+
+enum { STARS = 4, SHORTEST_TOKEN = 20, SHORTEST_CONDA_TOKEN = 32, LONGEST_URL = 4096 };
+
+#define BLANKS " \t\r\n"
+#define END_OF_URL BLANKS "\"'<>`"
+
+struct stripper {
+  char *kept;          /* the end of the result */
+  const char *unread;  /* from here on, the text is as it was given */
+  const char *url_end; /* of the latest URL */
+};
+
+struct word {
+  const char *start;
+  size_t length;
+};
+
+static void keep_up_to(struct stripper *stripper, const char *end) {
+  size_t length = (size_t)(end - stripper->unread);
+  if (stripper->kept != stripper->unread)
+    memmove(stripper->kept, stripper->unread, length);
+  stripper->kept += length;
+  stripper->unread = end;
+}
+
+/* Returns where the secret ends. A reference to a variable is no secret. */
+static const char *hide(struct stripper *stripper, const char *secret, size_t length) {
+  if (length && !text_after(secret, "${")) {
+    keep_up_to(stripper, secret);
+    size_t stars = length < STARS ? length : STARS;
+    stripper->kept = (char *)memset(stripper->kept, '*', stars) + stars;
+    stripper->unread = secret + length;
+  }
+  return secret + length;
+}
+
+static bool is_capital(char c) {
+  return c >= 'A' && c <= 'Z';
+}
+
+static bool is_in_word(char c) {
+  return (c >= 'a' && c <= 'z') || is_capital(c) || is_digit(c) || c == '_' || c == '-';
+}
+
+static size_t word_length(const char *text) {
+  size_t length = 0;
+  while (is_in_word(text[length]))
+    length++;
+  return length;
+}
+
+static bool ends_with(struct word word, const char *ending) {
+  return word.length >= strlen(ending) &&
+         text_after_folded(word.start + word.length - strlen(ending), ending);
+}
+
+static bool is_word(struct word word, const char *text) {
+  return word.length == strlen(text) && ends_with(word, text);
+}
+
+/* Chance alone gives a long token a digit, or a capital after its start. */
+static bool looks_random(struct word word) {
+  for (size_t i = 1; word.length >= SHORTEST_TOKEN && i < word.length; i++)
+    if (is_digit(word.start[i]) || is_capital(word.start[i]))
+      return true;
+  return false;
+}
+
+/* Most services begin their tokens with a mark of their own. */
+static bool is_token(struct word word) {
+  static const char *const marks[] = {"ghp_",  "gho_",   "ghs_",  "ghu_",  "ghr_", "github_pat_",
+                                      "glpat-", "pypi-Ag", "nvapi-", "xoxb-", "xoxp-", "AKIA",
+                                      "ASIA",  "AIza",   "eyJ",   "sk-",   "wandb_v1_"};
+  if (word.length < SHORTEST_TOKEN)
+    return false;
+  /* Hugging Face's functions begin as its tokens do, and have more underscores. */
+  bool is_marked = text_after(word.start, "hf_") && !memchr(word.start + 3, '_', word.length - 3);
+  for (size_t i = 0; !is_marked && i < COUNT_OF(marks); i++)
+    is_marked = *word.start == *marks[i] && text_after(word.start, marks[i]);
+  return is_marked && looks_random(word);
+}
+
+static bool names_secret(struct word name) {
+  static const char *const endings[] = {"token",  "secret",     "password",    "passwd", "passphrase",
+                                        "apikey", "credential", "credentials", "cookie", "authorization"};
+  static const char *const last_words[] = {"key", "pass", "pwd", "auth", "pat"};
+  static const char *const inner_words[] = {"TOKEN_", "SECRET_", "PASSWORD_"};
+  for (size_t i = 0; i < COUNT_OF(endings); i++)
+    if (ends_with(name, endings[i]))
+      return true;
+  for (size_t i = 0; i < COUNT_OF(last_words); i++)
+    if (name.length > strlen(last_words[i]) && ends_with(name, last_words[i])) {
+      const char *last = name.start + name.length - strlen(last_words[i]);
+      if (last[-1] == '_' || last[-1] == '-' || (is_capital(*last) && !is_capital(last[-1])))
+        return true;
+    }
+  for (size_t i = 0; is_capital(*name.start) && i < COUNT_OF(inner_words); i++)
+    if (bytes_find((struct bytes){name.start, name.length}, inner_words[i]))
+      return true;
+  return false;
+}
+
+static const char *hide_value(struct stripper *stripper, struct word name, const char *value) {
+  value += strspn(value, " \t");
+  value += value[0] == '\\' && value[1] == '"'; /* JSON inside a string */
+  if (*value == '"' || *value == '\'')
+    return hide(stripper, value + 1, strcspn(value + 1, *value == '"' ? "\"\r\n" : "'\r\n"));
+  bool has_blanks = ends_with(name, "authorization") || ends_with(name, "cookie");
+  return hide(stripper, value, strcspn(value, has_blanks ? "\"'\r\n" : BLANKS));
+}
+
+/* Where the value starts, if the name is given one: NAME=x, name = x, name: x, "name":x, --name x.
+ */
+static const char *value_after(struct word name) {
+  const char *end = name.start + name.length;
+  const char *sign = end + (end[0] == '\\' && end[1] == '"');
+  bool is_quoted = *sign == '"' || *sign == '\'';
+  sign += is_quoted;
+  sign += is_quoted && *sign == ']';
+  sign += sign[0] == ' ' && (sign[1] == '=' || (is_quoted && sign[1] == ':'));
+  if (sign[0] == '=')
+    return sign[1] == '=' || (sign == end && sign[1] == ' ') ? NULL : sign + 1;
+  if (sign[0] == ':')
+    return is_quoted || sign[1] == ' ' ? sign + 1 : NULL;
+  return end[0] == ' ' && end[1] != '-' && text_after(name.start, "--") ? end : NULL;
+}
+
+static const char *last_of(char wanted, const char *start, const char *end) {
+  while (end > start && end[-1] != wanted)
+    end--;
+  return end > start ? end - 1 : NULL;
+}
+
+/* Whether the text up to a URL's first slash is a host, with or without a port. */
+static bool is_host(const char *start, const char *end) {
+  const char *colon = memchr(start, ':', (size_t)(end - start));
+  return !colon || *start == '[' || (colon + 1 + strspn(colon + 1, "0123456789") == end && colon + 1 < end);
+}
+
+/* People leave "@" and "/" unescaped in a password, and a path may have an "@" of its own. */
+static const char *end_of_login(const char *start, const char *end) {
+  const char *found = NULL;
+  for (const char *from = start; from < end;) {
+    const char *slash = memchr(from, '/', (size_t)(end - from));
+    slash = slash ? slash : end;
+    const char *at = last_of('@', from, slash), *host = at ? at + 1 : from;
+    found = at ? at : found;
+    bool has_domain = memchr(host, '.', (size_t)(slash - host)) != NULL;
+    if (at ? has_domain : from == start && is_host(host, slash))
+      break;
+    from = slash + 1;
+  }
+  return found;
+}
+
+static const char *read_url(struct stripper *stripper, struct word scheme) {
+  const char *start = scheme.start + scheme.length + strlen("://"), *end = start;
+  while (*end && !strchr(BLANKS, *end) && end - start < LONGEST_URL)
+    end++;
+  stripper->url_end = end;
+  const char *at = end_of_login(start, end);
+  return at && !text_after(start, "git@") ? hide(stripper, start, (size_t)(at - start)) : start;
+}
+
+/* Any parameter may be a signature. conda's token is the folder after /t/. */
+static const char *read_in_url(struct stripper *stripper, struct word word, char previous) {
+  const char *end = word.start + word.length;
+  if ((previous == '?' || previous == '&' || previous == ';') && *end == '=')
+    return hide(stripper, end + 1, strcspn(end + 1, END_OF_URL "&#"));
+  if (previous == '/' && text_after(word.start, "t/") && word_length(end + 1) >= SHORTEST_CONDA_TOKEN)
+    return hide(stripper, end + 1, word_length(end + 1));
+  return NULL;
+}
+
+/* As in "Bearer TOKEN", "wandb login TOKEN" and "curl -u USER:PASSWORD". */
+static const char *read_argument(struct stripper *stripper, struct word word) {
+  const char *next = word.start + word.length + 1;
+  if (is_word(word, "bearer") || is_word(word, "login")) {
+    struct word token = {next, strcspn(next, END_OF_URL)};
+    return looks_random(token) ? hide(stripper, next, token.length) : NULL;
+  }
+  if (!is_word(word, "-u") && !is_word(word, "--user"))
+    return NULL;
+  const char *colon = next + strcspn(next, BLANKS ":");
+  bool has_password = *colon == ':' && !is_digit(*next) && colon[1] != '/';
+  return has_password ? hide(stripper, colon + 1, strcspn(colon + 1, BLANKS)) : NULL;
+}
+
+/* Returns where to go on. */
+static const char *read_word(struct stripper *stripper, struct word word, char previous) {
+  const char *end = word.start + word.length, *next = NULL;
+  if (*end == ':' && text_after(end, "://"))
+    return read_url(stripper, word);
+  if (word.start < stripper->url_end && (next = read_in_url(stripper, word, previous)))
+    return next;
+  if (is_token(word)) { /* a JSON web token has three parts */
+    bool has_parts = text_after(word.start, "eyJ");
+    return hide(stripper, word.start, has_parts ? strcspn(word.start, END_OF_URL) : word.length);
+  }
+  const char *value = value_after(word);
+  if (value && names_secret(word))
+    return hide_value(stripper, word, value);
+  return *end == ' ' && (next = read_argument(stripper, word)) ? next : end;
+}
+
+size_t secrets_strip(char *text, size_t size) {
+  struct stripper stripper = {text, text, text};
+  char previous = '\n';
+  for (const char *at = text; at < text + size;) {
+    size_t length = word_length(at);
+    if (length)
+      at = read_word(&stripper, (struct word){at, length}, previous);
+    previous = length ? '\0' : *at++;
+  }
+  keep_up_to(&stripper, text + size);
+  return (size_t)(stripper.kept - text);
+}
