@@ -100,7 +100,7 @@ describe("an environment's packages", function()
     )
     assert.matches("undefined symbol: newer", loader.out .. loader.err)
     assert.matches(
-      "^uv pip uninstall .* addon; uv pip install .* %-%-exclude%-newer=2025%-03%-26T00:00:00Z torch==2.6.0 addon$",
+      "^uv pip install .* %-%-reinstall %-%-no%-deps addon %-%-exclude%-newer=%S* && uv pip install .* %-%-exclude%-newer=2025%-03%-26T00:00:00Z torch==2.6.0 addon$",
       finding.fixes[1].command
     )
     assert.matches(

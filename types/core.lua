@@ -49,6 +49,7 @@
 ---@field missing? string[]
 ---@field compatibility_note? string
 ---@field compat_branches? integer[]
+---@field displaces? string the kernel module's own libcuda, if that lies beside it
 
 ---@class cudacompat.Binding
 ---@field name string
@@ -106,6 +107,7 @@
 ---@class cudacompat.KernelModule
 ---@field version? string
 ---@field open_source? boolean
+---@field answers? boolean on /dev/nvidiactl, where no PCI bus shows the GPUs
 
 ---@class cudacompat.Architecture
 ---@field capability string
@@ -199,6 +201,7 @@
 ---@field retype fun(buffer: cudacompat.Buffer, item: cudacompat.Item): cudacompat.Buffer
 ---@field wrap fun(context: cudacompat.Context, item: cudacompat.Item, length: integer, pointer: any, owner: any): cudacompat.Buffer?, string?, string?
 ---@field buffer fun(context: cudacompat.Context, item: cudacompat.Item, length: integer, memory: string?): cudacompat.Buffer?, string?, string?
+---@field plain_list fun(value: any): any a table with __len as a list; anything else as it is
 ---@field is_buffer fun(value: any): boolean
 ---@field module fun(context: cudacompat.Context, image: string): cudacompat.Handle?, string?, string?
 ---@field kernel fun(module: cudacompat.Handle, symbol: string, name: string, shapes: cudacompat.FlatType[], options: table, count: integer, bytes: integer): cudacompat.Kernel?, string?, string?

@@ -9,7 +9,8 @@
 
    Work runs only when something waits for it, so what was not put in order shows. A kernel with
    "faulty" in its name ends with an illegal address, and one with "grid_sync" traps unless its
-   launch is cooperative. A GPU with "closed" in its name has the compute mode Prohibited. What
+   launch is cooperative. One with "follows" sets a byte to 1 where the first pointer in its first
+   buffer leads. A GPU with "closed" in its name has the compute mode Prohibited. What
    NVIDIA's documentation leaves undefined, such as a dead handle, aborts. */
 #ifndef TEST_DRIVER_H
 #define TEST_DRIVER_H
@@ -18,7 +19,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_GPUS = 16, MULTIPROCESSORS = 80, MOST_USED = 12 };
+/* A cluster's blocks all run within one group of multiprocessors. */
+enum { MAX_GPUS = 16, MULTIPROCESSORS = 80, CLUSTER_GROUP = 10, MOST_USED = 12 };
 
 struct gpu {
   char name[64];
@@ -88,7 +90,7 @@ struct work {
   uint64_t after[3]; /* the numbers of earlier work */
   CUcontext context;
   CUresult outcome;
-  bool is_default, is_blocking, is_done, is_needed;
+  bool follows_pointer, is_default, is_blocking, is_done, is_needed;
 };
 
 void work_uses(struct work *work, const struct object *object);

@@ -34,7 +34,7 @@ static CUresult fit_cubin(const char *image, size_t *size, const struct gpu *gpu
   size_t sections = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
   size_t segments = header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr);
   *size = sections > segments ? sections : segments;
-  REQUIRE(header->e_machine == EM_CUDA, CUDA_ERROR_INVALID_IMAGE);
+  REQUIRE(header->e_machine == EM_CUDA && header->e_type != ET_REL, CUDA_ERROR_INVALID_IMAGE);
   return target / 10 == gpu->major && target % 10 <= gpu->minor ? CUDA_SUCCESS
                                                                 : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }

@@ -63,6 +63,18 @@ static CUresult check_cluster(const struct gpu *gpu, const struct function *func
              : CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
+static uint64_t cluster_size(const struct function *function, const struct launch *launch) {
+  const int *fixed = function->cluster;
+  uint64_t size = launch->cluster[0] ? volume(launch->cluster) : (uint64_t)fixed[0] * fixed[1] * fixed[2];
+  return size ? size : 1;
+}
+
+static uint64_t clusters_at_once(const struct gpu *gpu, const struct function *function,
+                                 const struct launch *launch) {
+  uint64_t blocks = blocks_at_once(gpu, function, (int)volume(launch->block), launch->shared);
+  return CLUSTER_GROUP * blocks / cluster_size(function, launch) * (MULTIPROCESSORS / CLUSTER_GROUP);
+}
+
 static CUresult check(const struct gpu *gpu, const struct function *function,
                       const struct launch *launch) {
   const unsigned *grid = launch->grid;
@@ -76,9 +88,7 @@ static CUresult check(const struct gpu *gpu, const struct function *function,
           CUDA_ERROR_INVALID_VALUE);
   if (launch->is_cooperative) {
     REQUIRE(gpu->major >= 6, CUDA_ERROR_NOT_SUPPORTED);
-    REQUIRE(volume(grid) <=
-                (uint64_t)MULTIPROCESSORS *
-                    (uint64_t)blocks_at_once(gpu, function, (int)threads, launch->shared),
+    REQUIRE(volume(grid) <= clusters_at_once(gpu, function, launch) * cluster_size(function, launch),
             CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
   }
   return launch->cluster[0] || function->cluster[0] ? check_cluster(gpu, function, launch)
@@ -98,7 +108,7 @@ static void note_memory(struct work *work, const struct function *function, void
 static CUresult start(CUcontext context, const struct object *object,
                       const struct function *function, const struct launch *launch) {
   CHECK(check(gpu_numbered(device_of(context)), function, launch));
-  struct work work = {.kind = KERNEL};
+  struct work work = {.kind = KERNEL, .follows_pointer = strstr(function->name, "follows")};
   work_uses(&work, object->parent);
   note_memory(&work, function, launch->arguments);
   if (strstr(function->name, "faulty"))
@@ -132,26 +142,42 @@ CUresult cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned 
   return start(context, object, function, &launch);
 }
 
+static CUresult read_config(const CUlaunchConfig *config, struct launch *launch) {
+  *launch = (struct launch){.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                            .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                            .shared = config->sharedMemBytes,
+                            .stream = config->hStream};
+  for (unsigned i = 0; i < config->numAttrs; i++) {
+    const CUlaunchAttribute *attribute = &config->attrs[i];
+    if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      memcpy(launch->cluster, &attribute->value.clusterDim, sizeof launch->cluster);
+    else if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+      launch->is_cooperative = attribute->value.cooperative;
+    else
+      return CUDA_ERROR_INVALID_VALUE;
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,
                           void **extra) {
   ENTER_FUNCTION(handle);
   NEEDS_DRIVER(11080);
   REQUIRE(!extra, CUDA_ERROR_INVALID_VALUE);
-  struct launch launch = {{config->gridDimX, config->gridDimY, config->gridDimZ},
-                          {config->blockDimX, config->blockDimY, config->blockDimZ},
-                          config->sharedMemBytes,
-                          config->hStream,
-                          arguments,
-                          false,
-                          {0}};
-  for (unsigned i = 0; i < config->numAttrs; i++) {
-    const CUlaunchAttribute *attribute = &config->attrs[i];
-    if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-      memcpy(launch.cluster, &attribute->value.clusterDim, sizeof launch.cluster);
-    else if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-      launch.is_cooperative = attribute->value.cooperative;
-    else
-      return CUDA_ERROR_INVALID_VALUE;
-  }
+  struct launch launch;
+  CHECK(read_config(config, &launch));
+  launch.arguments = arguments;
   return start(context, object, function, &launch);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, const CUlaunchConfig *config) {
+  ENTER_FUNCTION(handle);
+  NEEDS_DRIVER(11080);
+  const struct gpu *gpu = gpu_numbered(device_of(context));
+  struct launch launch;
+  CHECK(read_config(config, &launch));
+  REQUIRE(volume(launch.grid) && volume(launch.block), CUDA_ERROR_INVALID_VALUE);
+  CHECK(check_cluster(gpu, function, &launch));
+  *clusters = (int)clusters_at_once(gpu, function, &launch);
+  return CUDA_SUCCESS;
 }

@@ -141,6 +141,16 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUs
   return work_submit(context, stream, &work, NULL);
 }
 
+/* Into pageable memory, it returns only once the copy is done. */
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+  ENTER_CONTEXT();
+  struct work work = {.size = size};
+  uint64_t number = 0;
+  CHECK(copying(&work, to, reach(&work, from)));
+  CHECK(work_submit(context, stream, &work, &number));
+  return work_finish(number);
+}
+
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   ENTER_CONTEXT();
   struct work work = {.size = size};
@@ -149,16 +159,16 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
   return work_submit(context, stream, &work, NULL);
 }
 
-CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
-                      CUcontext from_context, size_t size) {
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                      CUcontext from_context, size_t size, CUstream stream) {
   ENTER_CONTEXT();
   const struct object *target = object_holding(to, size), *source = object_holding(from, size);
   REQUIRE(target && source && target->context == to_context && source->context == from_context,
           CUDA_ERROR_INVALID_VALUE);
-  struct work work = {.size = size, .after = {from_context->last_default}};
+  struct work work = {.size = size};
   char *start = reach(&work, to);
   CHECK(copying(&work, start, reach(&work, from)));
-  return work_submit(to_context, NULL, &work, NULL);
+  return work_submit(context, stream, &work, NULL);
 }
 
 static CUresult fill(CUcontext context, CUstream stream, CUdeviceptr address, struct work work) {

@@ -44,6 +44,14 @@ static bool can_run(const struct work *work) {
   return !sticky_error;
 }
 
+static void follow_pointer(const struct work *work) {
+  CUdeviceptr address = 0;
+  memcpy(&address, object_alive(work->used[1])->data, sizeof address);
+  const struct object *target = object_holding(address, 1);
+  forbid(!target, "a kernel followed a pointer to memory that was freed");
+  target->data[address - (uintptr_t)target->data] = 1;
+}
+
 static void run(struct work *work) {
   work->is_done = true;
   if (can_run(work)) {
@@ -51,6 +59,8 @@ static void run(struct work *work) {
       memcpy(work->to, work->from, work->size);
     else if (work->kind == FILL)
       fill(work);
+    else if (work->follows_pointer)
+      follow_pointer(work);
     else if (work->kind == KERNEL)
       play_output(work);
     else if (work->kind == ALLOCATE)

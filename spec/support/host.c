@@ -4,7 +4,9 @@
    - host starved N SCRIPT: runs it, then the function that it returns, again and again. Memory runs
      out N allocations later each time; for 0, a thirtieth later.
    - host context N SCRIPT: runs it while GPU N's context is current, which must stay so.
-   - host fork 0 SCRIPT: runs it, with a global function fork. */
+   - host fork 0 SCRIPT: runs it, with a global function fork.
+
+   Each script also has the functions `elsewhere` and `as_library`. */
 #include <lauxlib.h>
 #include <lualib.h>
 
@@ -39,8 +41,53 @@ static int fork_and_wait(lua_State *L) {
   return 1;
 }
 
+#define CALL(name, types, ...)                                                                     \
+  require(!((int(*) types)dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(__VA_ARGS__), name)
+
+/* (pointer, byte): another library sets four bytes there, on a non-blocking stream of its own. With
+   a third argument, it leaves that work queued. */
+static int as_library(lua_State *L) {
+  enum { NON_BLOCKING = 1 };
+  void *context = NULL, *stream = NULL;
+  CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, 0);
+  CALL("cuCtxPushCurrent_v2", (void *), context);
+  CALL("cuStreamCreateWithPriority", (void **, unsigned, int), &stream, NON_BLOCKING, 0);
+  CALL("cuMemsetD8Async", (void *, unsigned char, size_t, void *), lua_touserdata(L, 1),
+       (unsigned char)lua_tointeger(L, 2), 4, stream);
+  if (!lua_toboolean(L, 3))
+    CALL("cuStreamSynchronize", (void *), stream);
+  CALL("cuStreamDestroy_v2", (void *), stream);
+  CALL("cuCtxPopCurrent_v2", (void **), &context);
+  CALL("cuDevicePrimaryCtxRelease_v2", (int), 0);
+  return 0;
+}
+
+static lua_State *other;
+
+static void *run_other(void *code) {
+  bool failed = luaL_dostring(other, code);
+  require(!failed, failed ? lua_tostring(other, -1) : "");
+  return NULL;
+}
+
+/* (code): runs it to its end in another thread, on a second Lua state. Without code, it closes that state. */
+static int elsewhere(lua_State *L) {
+  pthread_t thread;
+  if (lua_isnone(L, 1)) {
+    lua_close(other);
+    return 0;
+  }
+  if (!other)
+    luaL_openlibs(other = luaL_newstate());
+  require(!pthread_create(&thread, NULL, run_other, (void *)lua_tostring(L, 1)), "no thread");
+  pthread_join(thread, NULL);
+  return 0;
+}
+
 static lua_State *run(lua_State *L) {
   luaL_openlibs(L);
+  lua_register(L, "as_library", as_library);
+  lua_register(L, "elsewhere", elsewhere);
   lua_register(L, "fork", fork_and_wait);
   bool failed = luaL_dofile(L, script);
   require(!failed, failed ? lua_tostring(L, -1) : "");
@@ -95,8 +142,7 @@ static void starved(long stride) {
 }
 
 static void in_context(int gpu) {
-  void *driver = dlopen("libcuda.so.1", RTLD_NOW), *ours = NULL, *current = NULL;
-#define CALL(name, types, ...) require(!((int(*) types)dlsym(driver, name))(__VA_ARGS__), name)
+  void *ours = NULL, *current = NULL;
   CALL("cuInit", (unsigned), 0);
   CALL("cuDevicePrimaryCtxRetain", (void **, int), &ours, gpu);
   CALL("cuCtxPushCurrent_v2", (void *), ours);

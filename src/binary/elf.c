@@ -6,12 +6,9 @@
 
 enum { MAX_DYNAMIC_ENTRIES = 4096 };
 
-/* The loader reads segments and not sections, so the description of a file does too. */
 struct reader {
   struct arena *arena;
   const struct file *file;
-  struct elf_segment *segments;
-  size_t count;
   uint64_t window_start; /* the names of a file's libraries lie together, so one read serves many */
   size_t window_size;
   char window[1024];
@@ -28,69 +25,74 @@ static const char *string_at(struct reader *reader, uint64_t offset) {
              : string_in_file(reader->arena, reader->file, offset);
 }
 
-static uint64_t offset_of(const struct reader *reader, uint64_t address) {
-  for (size_t i = 0; i < reader->count; i++) {
-    const struct elf_segment *segment = &reader->segments[i];
+struct span elf_rest_of_segment(const struct elf_layout *layout, uint64_t address) {
+  for (size_t i = 0; i < layout->segment_count; i++) {
+    const struct elf_segment *segment = &layout->segments[i];
     if (segment->type == SEGMENT_LOAD && address - segment->address < segment->file_size)
-      return segment->offset + (address - segment->address);
+      return (struct span){segment->offset + (address - segment->address),
+                           segment->offset + segment->file_size};
   }
-  return reader->file->size;
+  return (struct span){0, 0};
 }
 
-static void read_dynamic(struct reader *reader, const struct elf_segment *segment,
-                         struct object *object) {
-  size_t most = segment->file_size / sizeof(struct elf_dynamic), count = 0;
+static void read_entries(struct arena *arena, const struct file *file,
+                         const struct elf_segment *segment, struct elf_layout *layout) {
+  size_t most = segment->file_size / sizeof(struct elf_dynamic);
   most = most < MAX_DYNAMIC_ENTRIES ? most : MAX_DYNAMIC_ENTRIES;
-  struct elf_dynamic *entries = arena_alloc(reader->arena, most * sizeof *entries);
-  file_read(reader->file, segment->offset, entries, most * sizeof *entries);
-  uint64_t strings = reader->file->size;
-  for (; count < most && entries[count].tag != DYNAMIC_END; count++)
-    if (entries[count].tag == DYNAMIC_STRINGS)
-      strings = offset_of(reader, entries[count].value);
-  for (const struct elf_dynamic *entry = entries; entry < entries + count; entry++) {
-    uint64_t string = strings + entry->value;
+  layout->entries = arena_alloc(arena, most * sizeof *layout->entries);
+  file_read(file, segment->offset, layout->entries, most * sizeof *layout->entries);
+  while (layout->entry_count < most && layout->entries[layout->entry_count].tag != DYNAMIC_END)
+    layout->entry_count++;
+}
+
+struct elf_layout elf_layout(struct arena *arena, const struct file *file) {
+  struct elf_layout layout = {.state = OBJECT_TRUNCATED};
+  struct elf_header header = {0};
+  if (file_read(file, 0, &header, sizeof header) < sizeof header)
+    return layout;
+  if (header.bits != ELF_64_BITS || header.byte_order != ELF_LITTLE_ENDIAN)
+    return (struct elf_layout){.state = OBJECT_FOREIGN};
+  size_t size = header.segment_count * sizeof *layout.segments;
+  layout.segments = arena_alloc(arena, size);
+  if (file_read(file, header.segments_offset, layout.segments, size) < size)
+    return layout;
+  for (; layout.segment_count < header.segment_count; layout.segment_count++) {
+    const struct elf_segment *segment = &layout.segments[layout.segment_count];
+    if (segment->file_size && !span_holds((struct span){0, file->size}, segment->offset, segment->file_size))
+      return layout;
+    if (segment->type == SEGMENT_DYNAMIC && !layout.entries)
+      read_entries(arena, file, segment, &layout);
+  }
+  layout.state = header.machine == HOST_ELF_MACHINE ? OBJECT_USABLE : OBJECT_FOREIGN;
+  return layout;
+}
+
+/* The loader reads segments and not sections, so the description of a file does too. */
+enum object_state elf_describe(struct arena *arena, const struct file *file,
+                               struct object *object) {
+  const struct elf_layout layout = elf_layout(arena, file);
+  struct reader reader = {.arena = arena, .file = file};
+  struct span strings = {0, 0};
+  for (size_t i = 0; i < layout.segment_count; i++)
+    object->program |= layout.segments[i].type == SEGMENT_INTERPRETER;
+  for (size_t i = 0; i < layout.entry_count; i++)
+    if (layout.entries[i].tag == DYNAMIC_STRINGS)
+      strings = elf_rest_of_segment(&layout, layout.entries[i].value);
+  for (size_t i = 0; i < layout.entry_count; i++) {
+    const struct elf_dynamic *entry = &layout.entries[i];
+    uint64_t string = strings.end ? strings.start + entry->value : file->size;
     if (entry->tag == DYNAMIC_NEEDED)
-      list_add(reader->arena, &object->needed, string_at(reader, string));
+      list_add(arena, &object->needed, string_at(&reader, string));
     else if (entry->tag == DYNAMIC_SONAME)
-      object->soname = string_at(reader, string);
+      object->soname = string_at(&reader, string);
     else if (entry->tag == DYNAMIC_RPATH)
-      object->rpath = string_at(reader, string);
+      object->rpath = string_at(&reader, string);
     else if (entry->tag == DYNAMIC_RUNPATH)
-      object->runpath = string_at(reader, string);
+      object->runpath = string_at(&reader, string);
     else if (entry->tag == DYNAMIC_MORE_FLAGS)
       object->no_default = entry->value & FLAG_NO_DEFAULT_LIBRARIES;
   }
-}
-
-static enum object_state describe(struct reader *reader, struct object *object) {
-  struct elf_header header = {0};
-  struct span whole = {0, reader->file->size};
-  size_t got = file_read(reader->file, 0, &header, sizeof header);
-  if (got < sizeof header)
-    return OBJECT_TRUNCATED;
-  if (header.bits != ELF_64_BITS || header.byte_order != ELF_LITTLE_ENDIAN)
-    return OBJECT_FOREIGN;
-  size_t size = header.segment_count * sizeof *reader->segments;
-  reader->count = header.segment_count;
-  reader->segments = arena_alloc(reader->arena, size);
-  if (file_read(reader->file, header.segments_offset, reader->segments, size) < size)
-    return OBJECT_TRUNCATED;
-  bool has_dynamic = false;
-  for (size_t i = 0; i < reader->count; i++) {
-    const struct elf_segment *segment = &reader->segments[i];
-    if (segment->file_size && !span_holds(whole, segment->offset, segment->file_size))
-      return OBJECT_TRUNCATED;
-    if (segment->type == SEGMENT_DYNAMIC && !has_dynamic)
-      read_dynamic(reader, segment, object);
-    has_dynamic |= segment->type == SEGMENT_DYNAMIC;
-    object->program |= segment->type == SEGMENT_INTERPRETER;
-  }
-  return header.machine == HOST_ELF_MACHINE ? OBJECT_USABLE : OBJECT_FOREIGN;
-}
-
-enum object_state elf_describe(struct arena *arena, const struct file *file,
-                               struct object *object) {
-  return describe(&(struct reader){.arena = arena, .file = file}, object);
+  return layout.state;
 }
 
 struct span elf_section(struct arena *arena, const struct file *file, const char *name) {

@@ -2,7 +2,21 @@
 #ifndef CUDACOMPAT_ELF_H
 #define CUDACOMPAT_ELF_H
 
+#include "binary/elf_format.h"
 #include "binary/object.h"
+
+/* What the loader reads of a file. */
+struct elf_layout {
+  enum object_state state;
+  struct elf_segment *segments;
+  struct elf_dynamic *entries;
+  size_t segment_count, entry_count;
+};
+
+struct elf_layout elf_layout(struct arena *arena, const struct file *file);
+
+/* The bytes of the file from that address to the end of its segment; none if no segment has it. */
+struct span elf_rest_of_segment(const struct elf_layout *layout, uint64_t address);
 
 enum object_state elf_describe(struct arena *arena, const struct file *file, struct object *object);
 struct symbols *elf_symbols(struct arena *arena, const struct file *file);

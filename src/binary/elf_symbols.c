@@ -1,6 +1,6 @@
 /* Dynamic symbols with their versions, matched as the loader matches them. */
+#include "binary/dynamic_tables.h"
 #include "binary/elf.h"
-#include "binary/sections.h"
 
 enum { VERSION_INDEX_MASK = 0x7fff, MAX_VERSIONS = 1024, BLOCK = 4096 };
 
@@ -159,6 +159,10 @@ static struct elf_exports *open_symbols(struct arena *arena, const struct file *
   exports->sections = (struct sections){.arena = arena, .file = file, .span = {0, file->size}};
   sections_read(&exports->sections);
   exports->symbols = table_of_type(&exports->sections, SECTION_DYNAMIC_SYMBOLS);
+  if (!exports->symbols.data.size) {
+    sections_from_dynamic(&exports->sections);
+    exports->symbols = table_of_type(&exports->sections, SECTION_DYNAMIC_SYMBOLS);
+  }
   bool is_whole =
       exports->symbols.data.size && sections_hold(&exports->sections, exports->symbols.strings);
   return is_whole ? exports : NULL;

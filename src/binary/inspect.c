@@ -60,6 +60,7 @@ static void read_elf(struct contents *contents, struct span span, struct list *r
   struct sections sections = {.arena = scratch->resource, .file = contents->file, .span = span};
   if (!sections_read(&sections))
     contents_fail(contents, truncated);
+  contents->is_uncharted |= !sections.count;
   for (size_t i = 1; i < sections.count && !contents->problem; i++) {
     const struct elf_section *section = &sections.items[i];
     const char *name = section_name(&sections, section);
@@ -106,6 +107,8 @@ static void read_members(struct contents *contents, struct list *read) {
     else if (contents_read(contents, member, member.start, magic, strlen(ELF_MAGIC)) &&
              text_equal(magic, ELF_MAGIC))
       read_elf(contents, member, read);
+    else /* the archive's own tables have names such as "/" and "/SYM64/" */
+      contents->has_unread_part |= *header.name_and_owner != '/' || is_digit(header.name_and_owner[1]);
     at = member.end + member.end % 2;
   }
 }
@@ -129,12 +132,37 @@ static void search_between(struct contents *contents, struct list read) {
 }
 
 /* Code in these cannot be seen, so none may be said to be absent. */
-static const char *packing_of(const char *start) {
-  static const char *const marks[] = {"PK\3\4", "\x1f\x8b", "\3757zXZ", "\x28\xb5\x2f\xfd", "BZh"};
-  for (size_t i = 0; i < COUNT_OF(marks); i++)
-    if (text_after(start, marks[i]))
-      return "is compressed; unpack it first";
-  return text_after(start, "!<thin>\n") ? "is a thin archive; name its objects" : NULL;
+static const char *packing_of(const struct file *file) {
+  static const char compressed[] = "is compressed; unpack it first",
+                    image[] = "is a container's image; unpack it first";
+  static const struct {
+    uint64_t offset;
+    const char *mark, *problem;
+  } packings[] = {
+      {0, "PK\3\4", compressed},
+      {0, "\x1f\x8b", compressed},
+      {0, "\3757zXZ", compressed},
+      {0, "\x28\xb5\x2f\xfd", compressed},
+      {0, "BZh", compressed},
+      {0, "!<thin>\n", "is a thin archive; name its objects"},
+      {0, "hsqs", image},
+      {32, "SIF_MAGIC", image},
+      {257, "ustar", "is a tar archive, as a saved image is; unpack it first"},
+  };
+  for (size_t i = 0; i < COUNT_OF(packings); i++) {
+    char found[16] = {0};
+    file_read(file, packings[i].offset, found, strlen(packings[i].mark));
+    if (text_equal(found, packings[i].mark))
+      return packings[i].problem;
+  }
+  return NULL;
+}
+
+/* Text has no zero in it. Any other format may be a compressed one. */
+static void read_other(struct contents *contents) {
+  uint64_t size = contents->file->size;
+  contents_fail(contents, size ? packing_of(contents->file) : "is empty");
+  contents->has_unread_part = !contents->problem && file_search(contents->file, 0, size, "", 1) < size;
 }
 
 bool may_hold_code(const char *name, struct bytes start) {
@@ -182,7 +210,7 @@ const char *inspect_file(struct contents *contents, const char *path) {
   else if (is_elf)
     read_elf(contents, whole, &read);
   else
-    contents_fail(contents, whole.end ? packing_of(start.text) : "is empty");
+    read_other(contents);
   if (contents->searching)
     search_between(contents, read);
   return is_elf ? "elf" : is_pe ? "pe" : is_archive ? "archive" : "other";

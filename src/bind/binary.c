@@ -37,6 +37,10 @@ static int core_inspect(lua_State *L) {
   lua_newtable(L);
   set_string(L, "format", format);
   set_string(L, "problem", contents.problem);
+  if (contents.is_uncharted)
+    set_boolean(L, "is_uncharted", true);
+  if (contents.has_unread_part)
+    set_boolean(L, "has_unread_part", true);
   set_string(L, "cuda",
              contents.cuda_major ? text_format(contents.arena, "%u", contents.cuda_major) : NULL);
   for (size_t place = 0; !contents.problem && place < PLACE_ELSEWHERE + (size_t)search; place++) {

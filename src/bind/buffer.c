@@ -7,10 +7,6 @@ static size_t length_of(const struct buffer *buffer) {
   return buffer->memory.bytes / buffer->item.size;
 }
 
-static bool holds_pointers(const struct buffer *buffer) {
-  return buffer->item.element->kind == ELEMENT_POINTER;
-}
-
 static struct buffer *new_buffer(lua_State *L, int parent, struct item item) {
   struct buffer *buffer = new_handle(L, &buffer_class, sizeof *buffer, parent);
   buffer->item = item;
@@ -21,7 +17,7 @@ static struct buffer *new_buffer(lua_State *L, int parent, struct item item) {
 static void release(struct handle *handle) {
   const struct buffer *buffer = (struct buffer *)handle;
   if (buffer->allocated)
-    memory_free(buffer->memory, handle->users | (buffer->is_exported ? KNOWN_QUEUES : 0));
+    memory_free(buffer->memory, handle->users, buffer->is_exported);
   else if (!handle->owner && handle->users) /* its owner may free it next */
     queues_await(handle->context, handle->users);
 }
@@ -46,6 +42,7 @@ static int core_buffer(lua_State *L) {
   buffer->memory.bytes = length * buffer->item.size;
   buffer->memory.kind = (enum memory_kind)kind;
   buffer->handle.users = kind == MEMORY_DEVICE ? DEFAULT_QUEUE : 0;
+  buffer->handle.has_default_work = kind == MEMORY_DEVICE;
   buffer->allocated = true;
   return finish_handle(L, &buffer->handle, memory_allocate(&buffer->memory));
 }
@@ -148,8 +145,9 @@ static struct work work_on_self(lua_State *L, int index, const char *method) {
     }
   }
   struct handle *root = root_of(&self->handle);
-  if (root->class == &buffer_class && ((struct buffer *)root)->is_exported)
-    work.earlier = KNOWN_QUEUES;
+  const struct buffer *whole = root->class == &buffer_class ? (struct buffer *)root : NULL;
+  work.earlier = whole && whole->is_exported ? KNOWN_QUEUES : 0;
+  work.is_shared = whole && (whole->is_exported || !whole->allocated);
   return work;
 }
 
@@ -180,6 +178,12 @@ static void push_address(lua_State *L, cu_address address) {
 static int buffer_pointer(lua_State *L) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
   struct handle *root = root_of(&self->handle);
+  /* In a capture nothing can be waited for, and the graph will follow the default stream anyway. */
+  if (root->has_default_work && !root->context->is_capturing) {
+    if (!queues_await(root->context, DEFAULT_QUEUE))
+      return push_outcome(L, root->context, false);
+    root->has_default_work = false;
+  }
   if (root->class == &buffer_class)
     ((struct buffer *)root)->is_exported = true;
   push_address(L, self->memory.address);
@@ -225,7 +229,7 @@ static int buffer_fill(lua_State *L) {
     note_targets(L, range, NULL);
   struct work work = work_on_self(L, 5, "fill");
   use_handle(L, &work, 1, &self->handle);
-  return push_outcome(L, work.context, memory_fill(&work, range, value, self->item.size));
+  return push_work_outcome(L, &self->handle, memory_fill(&work, range, value, self->item.size));
 }
 
 /* Returns the bytes of the range that the arguments give, or NULL. */
@@ -324,18 +328,45 @@ static bool copy_buffer(lua_State *L, struct buffer *self, uint64_t first) {
   return memory_copy(&work, to, from);
 }
 
+/* Puts a plain list in the place of a table that has __len. Its metamethods may run any code, so this
+   comes before the buffer is checked. */
+static void make_plain(lua_State *L, int index) {
+  uint64_t length = 0;
+  if (!lua_istable(L, index) || !luaL_callmeta(L, index, "__len"))
+    return;
+  luaL_argcheck(L, to_count(L, -1, &length) && length < INT_MAX, index, "its __len gives no length");
+  lua_newtable(L);
+  for (int i = 1; i <= (int)length; i++) {
+    lua_pushinteger(L, i);
+    lua_gettable(L, index);
+    if (lua_isnil(L, -1))
+      luaL_error(L, "element %d of the %d that __len gives is nil", i, (int)length);
+    lua_rawseti(L, -2, i);
+  }
+  lua_replace(L, index);
+  lua_pop(L, 1);
+}
+
+static int core_plain_list(lua_State *L) {
+  lua_settop(L, 1);
+  make_plain(L, 1);
+  return 1;
+}
+
 static int buffer_write(lua_State *L) {
   struct arena *arena = arena_above(L, 4);
+  make_plain(L, 2);
   struct buffer *self = check_handle(L, 1, &buffer_class);
   uint64_t first = opt_count(L, 3, 1);
   if (lua_type(L, 2) == LUA_TUSERDATA)
-    return push_outcome(L, self->handle.context, copy_buffer(L, self, first));
+    return push_work_outcome(L, &self->handle, copy_buffer(L, self, first));
   bool is_table = lua_istable(L, 2);
   luaL_argcheck(L, is_table || lua_type(L, 2) == LUA_TSTRING, 2,
                 "table, string or buffer expected");
   luaL_argcheck(L, is_table || !holds_pointers(self), 2,
                 "pointers are written from a list of buffers");
-  size_t length = lua_rawlen(L, 2), size = is_table ? 1 : self->item.size;
+  size_t length = is_table ? list_length(L, 2) : lua_rawlen(L, 2), size = is_table ? 1 : self->item.size;
+  luaL_argcheck(L, length != SIZE_MAX, 2, "a list is expected, whose indices start at 1 and have no gaps");
   if (length % size)
     return luaL_error(L, "%s is no whole number of %s", describe_value(L, 2), self->item.name);
   struct memory range = range_of(L, self, first, first + length / size - 1);
@@ -345,7 +376,7 @@ static int buffer_write(lua_State *L) {
     note_targets(L, range, NULL);
   struct work work = work_on_self(L, 4, "write");
   use_for_transfer(L, &work, self);
-  return finish(arena, push_outcome(L, work.context, memory_write(&work, range, bytes)));
+  return finish(arena, push_work_outcome(L, &self->handle, memory_write(&work, range, bytes)));
 }
 
 static const luaL_Reg methods[] = {
@@ -359,7 +390,7 @@ const struct handle_class buffer_class = {"cudacompat.buffer", release, methods,
 void open_buffer(lua_State *L) {
   static const luaL_Reg functions[] = {{"buffer", core_buffer},       {"wrap", core_wrap},
                                        {"retype", core_retype},       {"global", core_global},
-                                       {"is_buffer", core_is_buffer}, {NULL, NULL}};
+                                       {"is_buffer", core_is_buffer}, {"plain_list", core_plain_list}, {NULL, NULL}};
   register_class(L, &buffer_class);
   luaL_setfuncs(L, functions, 0);
 }

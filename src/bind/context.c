@@ -7,7 +7,7 @@
 static void release(struct handle *handle) {
   while (handle->gpu->newest)
     handle_release(handle->gpu->newest);
-  memory_reclaim(handle->context, true);
+  memory_stop(handle->context);
   queues_stop(handle->context);
   context_close(handle->context);
 }
@@ -52,7 +52,7 @@ static int core_context(lua_State *L) {
 
 static int context_wait(lua_State *L) {
   const struct handle *self = check_handle(L, 1, &context_class);
-  bool worked = context_synchronize(self->context);
+  bool worked = context_synchronize(self->context, NULL);
   if (worked)
     memory_reclaim(self->context, true);
   return push_outcome(L, self->context, worked);

@@ -1,5 +1,5 @@
 /* Graphs, which are made by capturing a stream. */
-#include "bind/handles.h"
+#include "bind/items.h"
 
 #include <stdlib.h>
 
@@ -9,6 +9,8 @@ struct graph {
   cu_stream captured;
   struct handle **kept; /* each is pinned, and has no owner */
   size_t count, capacity;
+  bool has_pointers;     /* in a buffer, which may be written again */
+  struct failure failed; /* the first work that is missing from it */
 };
 
 /* The places in a graph's user value, after its context, of two sets of handles. */
@@ -51,6 +53,7 @@ void capture_keep(lua_State *L, int index, struct handle *handle) {
     graph->kept = larger;
     graph->capacity = 2 * graph->capacity + 8;
   }
+  graph->has_pointers |= handle->class == &buffer_class && holds_pointers((struct buffer *)handle);
   if (graph->kept && add_to_set(L, index, handle->gpu, KEPT)) {
     graph->kept[graph->count++] = root_of(handle);
     root_of(handle)->pins++;
@@ -64,11 +67,16 @@ void capture_postpone(lua_State *L, int index, struct handle *handle) {
   add_to_set(L, index, handle->gpu, POSTPONED);
 }
 
+int push_work_outcome(lua_State *L, const struct handle *handle, bool worked) {
+  struct graph *graph = handle->gpu->capture;
+  if (!worked && graph && !graph->failed.code)
+    graph->failed = handle->context->failure;
+  return push_outcome(L, handle->context, worked);
+}
+
 static bool stop_capture(struct graph *self, cu_graph *recorded) {
-  struct context *context = self->handle.context;
-  context->is_capturing = false;
   self->handle.gpu->capture = NULL;
-  return IN_CONTEXT(context, cuStreamEndCapture, self->captured, recorded);
+  return capture_end(self->handle.context, self->captured, recorded);
 }
 
 static void release(struct handle *handle) {
@@ -105,8 +113,7 @@ static int core_begin_capture(lua_State *L) {
   lua_pushvalue(L, -2);
   lua_rawset(L, LUA_REGISTRYINDEX);
   self->captured = stream->queue.stream;
-  bool worked = IN_CONTEXT(context, cuStreamBeginCapture_v2, self->captured, CAPTURE_RELAXED);
-  context->is_capturing = worked;
+  bool worked = capture_begin(context, self->captured);
   self->handle.gpu->capture = worked ? self : NULL;
   return finish_handle(L, &self->handle, worked);
 }
@@ -131,6 +138,8 @@ static int core_end_capture(lua_State *L) {
   luaL_argcheck(L, self->handle.gpu->capture == self, 1, "it is not being captured");
   bool worked = stop_capture(self, &recorded) &&
                 IN_CONTEXT(context, cuGraphInstantiateWithFlags, &self->executable, recorded, 0);
+  if (self->failed.code)
+    worked = context_fail(context, "capture-failed", "the graph would lack work that failed: %.900s", self->failed.message);
   struct failure failure = context->failure;
   if (recorded)
     (void)IN_CONTEXT(context, cuGraphDestroy, recorded);
@@ -145,21 +154,51 @@ static int core_end_capture(lua_State *L) {
   return push_outcome(L, context, worked);
 }
 
+/* The buffer is on top of the stack. What its pointers lead to may have changed since the capture. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_POINTER_DEPTH */
+static void use_targets(lua_State *L, struct work *work, int depth) {
+  const struct buffer *buffer = test_handle(L, -1, &buffer_class);
+  if (!buffer || !holds_pointers(buffer))
+    return;
+  if (depth == MOST_POINTER_DEPTH)
+    luaL_error(L, "launch: the graph's pointers lead in a circle, or through too many buffers");
+  push_targets(L, lua_gettop(L));
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    struct handle *target = root_of(lua_touserdata(L, -1));
+    if ((uint64_t)lua_tonumber(L, -2) - buffer->memory.address >= buffer->memory.bytes)
+      continue;
+    if (!target->holds)
+      luaL_error(L, "launch: a buffer of pointers in the graph leads to a closed buffer");
+    note_use(work, target);
+    use_targets(L, work, depth + 1);
+  }
+  lua_pop(L, 1);
+}
+
+static void use_all_targets(lua_State *L, struct work *work) {
+  lua_getuservalue(L, 1);
+  lua_rawgeti(L, -1, KEPT);
+  for (lua_pushnil(L); lua_next(L, -2);) {
+    lua_pop(L, 1);
+    use_targets(L, work, 0);
+  }
+}
+
 static int graph_launch(lua_State *L) {
   struct graph *self = check_handle(L, 1, &graph_class);
-  struct work work = {.context = self->handle.context};
+  struct context *context = self->handle.context;
+  struct work work = {.context = context};
   if (!lua_isnoneornil(L, 2))
-    work.queue = check_queue(L, 2, work.context, "launch");
-  if (work.context->is_capturing)
-    return push_failure(L, "a graph cannot be launched while a stream is being captured",
-                        "capture-failed");
+    work.queue = check_queue(L, 2, context, "launch");
+  if (context->is_capturing)
+    return push_work_outcome(L, &self->handle, context_fail(context, "capture-failed",
+        "a graph cannot be launched while a stream is being captured"));
   for (size_t i = 0; i < self->count; i++)
-    work_uses(&work, &self->kept[i]->users);
-  return push_outcome(
-      L, work.context,
-      work_begin(&work) &&
-          IN_CONTEXT(work.context, cuGraphLaunch, self->executable, stream_of(&work)) &&
-          work_end(&work));
+    note_use(&work, self->kept[i]);
+  if (self->has_pointers)
+    use_all_targets(L, &work);
+  return push_outcome(L, context, work_begin(&work) &&
+          FOR_WORK(&work, cuGraphLaunch, self->executable, context->stream) && work_end(&work));
 }
 
 static const luaL_Reg methods[] = {{"launch", graph_launch}, {NULL, NULL}};

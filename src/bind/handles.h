@@ -25,6 +25,7 @@ struct handle {
   uint64_t users;               /* the queues that have used it, if it has no owner */
   unsigned pins;
   bool open, holds, awaits_capture;
+  bool has_default_work; /* which a library that gets its address would not wait for */
 };
 
 /* The parent of all handles on one GPU. Only the Lua layer sees one. */
@@ -94,9 +95,14 @@ void handle_release(struct handle *handle);
 void capture_keep(lua_State *L, int index, struct handle *handle);
 void capture_postpone(lua_State *L, int index, struct handle *handle);
 
+static inline void note_use(struct work *work, struct handle *root) {
+  work_uses(work, &root->users);
+  root->has_default_work |= !work->queue;
+}
+
 /* Notes that the work uses the handle at `index`. */
 static inline void use_handle(lua_State *L, struct work *work, int index, struct handle *handle) {
-  work_uses(work, &root_of(handle)->users);
+  note_use(work, root_of(handle));
   if (work->context->is_capturing)
     capture_keep(L, index, handle);
 }
@@ -107,6 +113,9 @@ struct queue *check_queue(lua_State *L, int index, const struct context *context
 
 /* Pushes true if it worked, or else the context's failure. */
 int push_outcome(lua_State *L, struct context *context, bool worked);
+
+/* The same for work that was to be queued. If it failed during a capture, so does the capture. */
+int push_work_outcome(lua_State *L, const struct handle *handle, bool worked);
 
 /* Returns the handle on top of the stack, now open; or else closes it and returns the failure. */
 int finish_handle(lua_State *L, struct handle *handle, bool worked);

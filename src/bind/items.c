@@ -14,6 +14,15 @@ struct item check_item(lua_State *L, int index) {
   return item;
 }
 
+size_t list_length(lua_State *L, int index) {
+  size_t length = lua_rawlen(L, index), count = 0;
+  index = lua_absindex(L, index);
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+    count += lua_type(L, -2) != LUA_TSTRING || !text_equal(lua_tostring(L, -2), "n") ||
+             lua_tonumber(L, -1) != (lua_Number)length;
+  return count == length ? length : SIZE_MAX;
+}
+
 static const char *to_pointer(lua_State *L, const struct buffer *buffer, char *to) {
   const struct buffer *target = test_handle(L, -1, &buffer_class);
   memcpy(to, &(cu_address){target ? target->memory.address : 0}, sizeof(cu_address));
@@ -39,7 +48,7 @@ const char *to_item(lua_State *L, const struct buffer *buffer, char *to) {
     return to_pointer(L, buffer, to);
   if (item->lanes == 1)
     return to_lane(L, item->element, to);
-  if (!lua_istable(L, -1) || lua_rawlen(L, -1) != item->lanes)
+  if (!lua_istable(L, -1) || list_length(L, -1) != item->lanes)
     return lua_pushfstring(L, "%s is not a list of %d numbers", describe_value(L, -1),
                            (int)item->lanes);
   for (size_t i = 0; i < item->lanes; i++) {

@@ -5,6 +5,16 @@
 
 #include "bind/handles.h"
 
+enum { MOST_POINTER_DEPTH = 8 };
+
+static inline bool holds_pointers(const struct buffer *buffer) {
+  return buffer->item.element->kind == ELEMENT_POINTER;
+}
+
+/* The length of the table at `index`; or SIZE_MAX if it has a gap, or a key that a walk over that
+   length would miss. The "n" of table.pack is no such key. */
+size_t list_length(lua_State *L, int index);
+
 /* From the cudacompat.Item at `index`. */
 struct item check_item(lua_State *L, int index);
 

@@ -1,4 +1,5 @@
 /* Kernels and their launches. A launch that is in order allocates nothing. */
+#include "bind/items.h"
 #include "bind/shapes.h"
 #include "driver/launch.h"
 
@@ -81,7 +82,7 @@ static size_t read_sides(lua_State *L, const struct kernel_handle *self, const c
     return 1;
   if (!lua_istable(L, -1))
     read_count(L, self, key, least);
-  size_t rank = lua_rawlen(L, -1);
+  size_t rank = list_length(L, -1);
   if (rank < 1 || rank > 3)
     refuse(L, self, lua_pushfstring(L, "%s must be a number, or a list of one to three", key));
   for (size_t i = 0; i < rank; i++) {
@@ -262,7 +263,7 @@ FLATTENED static int kernel_run(lua_State *L) {
       return luaL_error(L, "%s: argument %d (%s): %s", self->kernel.name, i + 1, shape->label,
                         problem);
   }
-  return push_outcome(L, work.context,
+  return push_work_outcome(L, &self->handle,
                       configure(self, &launch) &&
                           kernel_launch(&self->kernel, &self->configured, &work, self->arguments));
 }

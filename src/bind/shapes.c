@@ -29,7 +29,7 @@ void read_shape(lua_State *L, struct shape *shape) {
   shape->span = count_field(L, "span");
 }
 
-/* Before these had names here, programs kept their bits in unsigned integers. */
+/* Libraries that lack these types, such as NumPy, keep their bits in unsigned integers. */
 static bool is_kept_as_bits(const struct element *element) {
   return element->format.exponent_bits && !text_equal(element->name, "half");
 }
@@ -47,7 +47,7 @@ static bool holds_such(const struct item *item, const struct shape *target) {
                                 (wanted->kind == ELEMENT_POINTER || is_kept_as_bits(wanted));
 }
 
-/* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests, or than MOST_DEPTH */
+/* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests, or than MOST_POINTER_DEPTH */
 static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
                               const struct shape *target, struct work *work, int depth);
 
@@ -55,8 +55,7 @@ static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
 static const char *use_targets(lua_State *L, int index, const struct buffer *buffer,
                                const struct shape *target, struct work *work, int depth) {
   static const struct shape anything = {.kind = SHAPE_VOID, .size = 1, .alignment = 1};
-  enum { MOST_DEPTH = 8 };
-  if (depth == MOST_DEPTH)
+  if (depth == MOST_POINTER_DEPTH)
     return "its pointers lead in a circle, or through too many buffers";
   push_targets(L, index);
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
@@ -87,8 +86,7 @@ static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
   if (buffer->item.size != target->size && buffer->memory.bytes % target->size)
     return "the buffer holds no whole number of those";
   use_handle(L, work, index, &buffer->handle);
-  return buffer->item.element->kind == ELEMENT_POINTER
-             ? use_targets(L, index, buffer, target, work, depth)
+  return holds_pointers(buffer) ? use_targets(L, index, buffer, target, work, depth)
              : NULL;
 }
 
@@ -142,10 +140,13 @@ static const char *to_parts(lua_State *L, int index, const struct shape *shape, 
     return lua_pushfstring(L, "it takes a list of %d values, not %d", (int)shape->parts,
                            (int)lua_rawlen(L, index));
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+  uint64_t keys = 0;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), keys++)
     if (lua_type(L, -2) == LUA_TSTRING)
       return lua_pushfstring(L, "its values go in order, and not by a name such as '%s'",
                              lua_tostring(L, -2));
+  if (keys > shape->parts)
+    return "it takes a list, whose indices start at 1 and have no gaps";
   memset(to, 0, shape->size);
   const struct shape *part = shape + 1;
   for (uint64_t i = 0; i < shape->parts; i++) {

@@ -96,10 +96,10 @@ static int event_record(lua_State *L) {
   const struct stream *on = lua_isnoneornil(L, 2) ? NULL : check_handle(L, 2, &stream_class);
   if (on)
     check_same_gpu(L, &self->handle, &on->handle);
-  bool worked =
-      IN_CONTEXT(self->handle.context, cuEventRecord, self->event, on ? on->queue.stream : NULL);
+  struct context *context = self->handle.context;
+  bool worked = ON_STREAM(context, on ? on->queue.stream : NULL, cuEventRecord, self->event, context->stream);
   self->recorded |= worked;
-  return push_outcome(L, self->handle.context, worked);
+  return push_work_outcome(L, &self->handle, worked);
 }
 
 static int event_synchronize(lua_State *L) {

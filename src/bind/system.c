@@ -90,6 +90,8 @@ static int core_kernel_module(lua_State *L) {
   lua_newtable(L);
   set_string(L, "version", module->version);
   set_boolean(L, "open_source", module->open_source);
+  if (module->answers)
+    set_boolean(L, "answers", true);
   return finish(arena, 1);
 }
 

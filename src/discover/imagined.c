@@ -147,9 +147,8 @@ static const struct load_failure *bind(const struct opening *opening, size_t fir
   for (size_t i = 0; i < visible.count; i++) {
     const struct loaded *loaded = visible.items[i];
     const struct symbols *symbols = loader_symbols(process->loader, loaded->object->path);
-    if (!symbols)
-      return NULL; /* a file with its sections stripped might export anything */
-    list_add(process->loader->arena, &tables, symbols);
+    if (symbols)
+      list_add(process->loader->arena, &tables, symbols);
   }
   const struct load_failure *failure = NULL;
   for (size_t i = process->held.count; i-- > first_new && !failure;)

@@ -142,8 +142,9 @@ struct CUlaunchConfig_st;
   X(cuMemAllocManaged, (cu_address *address, size_t bytes, unsigned flags)) \
   X(cuMemcpyHtoDAsync_v2, (cu_address to, const void *from, size_t bytes, cu_stream stream)) \
   X(cuMemcpyAsync, (cu_address to, cu_address from, size_t bytes, cu_stream stream))                               \
-  X(cuMemcpyPeer, (cu_address to, cu_context to_context, cu_address from, cu_context from_context, \
-                   size_t bytes))                                                                  \
+  X(cuMemcpyPeerAsync, (cu_address to, cu_context to_context, cu_address from, cu_context from_context, \
+                        size_t bytes, cu_stream stream)) \
+  X(cuMemcpyDtoHAsync_v2, (void *to, cu_address from, size_t bytes, cu_stream stream)) \
   X(cuMemsetD8Async, (cu_address to, unsigned char value, size_t count, cu_stream stream)) \
   X(cuMemsetD32Async, (cu_address to, unsigned value, size_t count, cu_stream stream)) \
   X(cuModuleLoadDataEx, (cu_module *module, const void *image, unsigned count, unsigned *options,  \
@@ -196,6 +197,8 @@ struct CUlaunchConfig_st;
   X(cuMemFreeAsync, (cu_address address, cu_stream stream)) \
   X(cuLaunchKernelEx, (const struct CUlaunchConfig_st *config, cu_function function, \
                        void **arguments, void **extra)) \
+  X(cuOccupancyMaxActiveClusters, (int *clusters, cu_function function, \
+                                   const struct CUlaunchConfig_st *config)) \
   X(cuFuncGetParamInfo, (cu_function function, size_t index, size_t *offset, size_t *size))
 /* clang-format on */
 

@@ -135,6 +135,8 @@ bool context_open(struct context *context, int index) {
     return context_fail(context, "driver-too-old",
                         "the driver is too old to launch kernels: it has no %s",
                         context->driver->lacks);
+  if (index >= MOST_GPUS)
+    return context_fail(context, "bad-input", "only the first %d GPUs can be used", MOST_GPUS);
   int mode = 0;
   if (!ASK(cuInit, 0) || !ASK(cuDeviceGet, &context->device, index) || !read_limits(context) ||
       !read_features(context) ||
@@ -164,12 +166,4 @@ bool context_leave(struct context *context, const char *call, cu_result result) 
   cu_context popped;
   cu_result left = context->driver->cuCtxPopCurrent_v2(&popped);
   return succeeded(context, call, result) && succeeded(context, "cuCtxPopCurrent", left);
-}
-
-bool context_synchronize(struct context *context) {
-  if (context->is_capturing)
-    return context_fail(context, "capture-failed",
-                        "nothing can be waited for while a stream is being captured");
-  return context_enter(context) &&
-         context_leave(context, "cuCtxSynchronize", context->driver->cuCtxSynchronize());
 }

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { KERNEL_NAME_SIZE = 96, MOST_QUEUES = 63 };
+enum { KERNEL_NAME_SIZE = 96, MOST_QUEUES = 63, MOST_GPUS = 256 };
 
 extern const char after_fork[];
 
@@ -27,7 +27,9 @@ struct context {
 
   struct queue *queues[MOST_QUEUES]; /* queues.h describes these; the first place stays empty */
   uint64_t default_work;             /* counts what was put on the default stream */
-  bool is_capturing;
+  struct queue *all_queues;          /* also those that found no place */
+  bool is_capturing, is_on_default;  /* captures.h describes these */
+  cu_stream stream, stand_in;
   cu_stream reaper; /* memory is freed on it, once the work that uses it is done */
   cu_event marker;
   struct retired *retired;
@@ -55,8 +57,5 @@ bool context_leave(struct context *context, const char *call, cu_result result);
 #define IN_CONTEXT(context, function, ...)                                                         \
   (context_enter(context) &&                                                                       \
    context_leave(context, #function, (context)->driver->function(__VA_ARGS__)))
-
-/* Waits for all the work on the GPU. */
-bool context_synchronize(struct context *context);
 
 #endif

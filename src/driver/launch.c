@@ -131,6 +131,21 @@ bool kernel_occupancy(struct kernel *kernel, const struct launch *launch, int *b
                     kernel->handle, (int)volume(launch->block), launch->shared);
 }
 
+#define THREE(shape) (unsigned)(shape)[0], (unsigned)(shape)[1], (unsigned)(shape)[2]
+
+/* A cluster's blocks share a group of multiprocessors, and what is left of each group stays idle. */
+static bool blocks_at_once(struct kernel *kernel, const struct launch *launch, int *blocks) {
+  struct launch_attribute attribute = {LAUNCH_CLUSTER, {THREE(launch->cluster)}};
+  struct launch_config config = {{THREE(launch->cluster)}, {THREE(launch->block)}, (unsigned)launch->shared,
+                                 NULL, &attribute, 1};
+  int each = launch->cluster[0] ? (int)volume(launch->cluster) : kernel->context->multiprocessors;
+  bool worked = launch->cluster[0] ? IN_CONTEXT(kernel->context, cuOccupancyMaxActiveClusters, blocks,
+                                                kernel->handle, (const void *)&config)
+                                   : kernel_occupancy(kernel, launch, blocks);
+  *blocks *= each;
+  return worked;
+}
+
 /* All of its blocks have to run at once. */
 static bool fit_cooperation(struct kernel *kernel, struct launch *launch) {
   const struct context *context = kernel->context;
@@ -140,9 +155,8 @@ static bool fit_cooperation(struct kernel *kernel, struct launch *launch) {
     return !is_needed ||
            refuse(kernel, "gpu-lacks-feature",
                   "it needs a cooperative launch, which this GPU lacks (cooperative_launch)");
-  if (!kernel_occupancy(kernel, launch, &blocks))
+  if (!blocks_at_once(kernel, launch, &blocks))
     return false;
-  blocks *= context->multiprocessors;
   launch->cooperative = volume(launch->grid) <= (uint64_t)blocks;
   return !is_needed || within(kernel, "the number of blocks", volume(launch->grid), blocks,
                               "as many as run at once, since the launch is cooperative");
@@ -174,24 +188,26 @@ bool kernel_configure(struct kernel *kernel, struct launch *launch) {
          (!(launch->cooperative || kernel->cooperation) || fit_cooperation(kernel, launch));
 }
 
-static bool start(const struct kernel *kernel, const struct launch *launch, cu_stream stream,
+static cu_result launch_clusters(const struct kernel *kernel, const struct launch *launch, void **arguments) {
+  const struct context *context = kernel->context;
+  struct launch_attribute attributes[] = {{LAUNCH_CLUSTER, {THREE(launch->cluster)}}, {LAUNCH_COOPERATIVE, {1}}};
+  struct launch_config config = {{THREE(launch->grid)}, {THREE(launch->block)}, (unsigned)launch->shared,
+                                 context->stream, attributes, launch->cooperative ? 2 : 1};
+  return context->driver->cuLaunchKernelEx((const void *)&config, kernel->handle, arguments, NULL);
+}
+
+static bool start(const struct kernel *kernel, const struct launch *launch, const struct work *work,
                   void **arguments) {
-  struct context *context = kernel->context;
-  const uint64_t *grid = launch->grid, *block = launch->block, *cluster = launch->cluster;
-#define THREE(shape) (unsigned)(shape)[0], (unsigned)(shape)[1], (unsigned)(shape)[2]
-  if (cluster[0]) {
-    struct launch_attribute attributes[] = {{LAUNCH_CLUSTER, {THREE(cluster)}},
-                                            {LAUNCH_COOPERATIVE, {1}}};
-    struct launch_config config = {{THREE(grid)}, {THREE(block)}, (unsigned)launch->shared,
-                                   stream,        attributes,     launch->cooperative ? 2 : 1};
-    return IN_CONTEXT(context, cuLaunchKernelEx, (const void *)&config, kernel->handle, arguments,
-                      NULL);
-  }
+  struct context *context = work->context;
+  const uint64_t *grid = launch->grid, *block = launch->block;
+  if (launch->cluster[0])
+    return stream_enter(context, stream_of(work)) &&
+           stream_leave(context, "cuLaunchKernelEx", launch_clusters(kernel, launch, arguments));
   if (launch->cooperative)
-    return IN_CONTEXT(context, cuLaunchCooperativeKernel, kernel->handle, THREE(grid), THREE(block),
-                      (unsigned)launch->shared, stream, arguments);
-  return IN_CONTEXT(context, cuLaunchKernel, kernel->handle, THREE(grid), THREE(block),
-                    (unsigned)launch->shared, stream, arguments, NULL);
+    return FOR_WORK(work, cuLaunchCooperativeKernel, kernel->handle, THREE(grid), THREE(block),
+                      (unsigned)launch->shared, context->stream, arguments);
+  return FOR_WORK(work, cuLaunchKernel, kernel->handle, THREE(grid), THREE(block),
+                    (unsigned)launch->shared, context->stream, arguments, NULL);
 }
 
 bool kernel_launch(struct kernel *kernel, const struct launch *configured, struct work *work,
@@ -202,7 +218,7 @@ bool kernel_launch(struct kernel *kernel, const struct launch *configured, struc
     return true;
   if (!work_begin(work))
     return false;
-  if (!start(kernel, configured, stream_of(work), arguments))
+  if (!start(kernel, configured, work, arguments))
     return context->result == CU_OUT_OF_RESOURCES &&
            context_fail(context, "launch-limit",
                         "%s: a block of this size needs more registers than there are "

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Memory that the driver cannot free in a stream's order, and that waits here for its event. */
+/* Memory that the driver cannot free in a stream's order, and that waits here for its event; or with
+   no event, until the whole GPU has been waited for. */
 struct retired {
   struct retired *next;
   struct memory memory;
@@ -22,7 +23,7 @@ static bool allocate(struct memory *memory) {
     return IN_CONTEXT(context, cuMemAllocManaged, &memory->address, memory->bytes, MANAGED_GLOBAL);
   if (memory->kind == MEMORY_DEVICE)
     return context->has_pools
-               ? IN_CONTEXT(context, cuMemAllocAsync, &memory->address, memory->bytes, NULL)
+               ? ON_STREAM(context, NULL, cuMemAllocAsync, &memory->address, memory->bytes, context->stream)
                : IN_CONTEXT(context, cuMemAlloc_v2, &memory->address, memory->bytes);
   bool worked =
       IN_CONTEXT(context, cuMemHostAlloc, &pinned, memory->bytes, HOST_PORTABLE | HOST_MAPPED);
@@ -42,7 +43,7 @@ bool memory_allocate(struct memory *memory) {
   if (!memory->bytes || allocate(memory))
     return true;
   if (context->result == CU_OUT_OF_MEMORY &&
-      context_synchronize(context)) { /* some may be about to be freed */
+      context_synchronize(context, NULL)) { /* some may be about to be freed */
     memory_reclaim(context, true);
     if (allocate(memory))
       return true;
@@ -61,20 +62,25 @@ static void free_now(struct memory memory) {
     (void)IN_CONTEXT(memory.context, cuMemFree_v2, memory.address);
 }
 
-static bool retire(struct memory memory) {
-  struct context *context = memory.context;
-  struct retired *retired = calloc(1, sizeof *retired);
-  if (retired && IN_CONTEXT(context, cuEventCreate, &retired->event, EVENT_UNTIMED) &&
-      IN_CONTEXT(context, cuEventRecord, retired->event, context->reaper)) {
-    retired->memory = memory;
-    retired->next = context->retired;
-    context->retired = retired;
-    return true;
+/* If the host has no memory for this, the GPU's stays until the context ends. */
+static void retire(struct memory memory, cu_event event) {
+  struct retired *retired = malloc(sizeof *retired);
+  if (retired) {
+    *retired = (struct retired){memory.context->retired, memory, event};
+    memory.context->retired = retired;
   }
-  if (retired && retired->event)
-    (void)IN_CONTEXT(context, cuEventDestroy_v2, retired->event);
-  free(retired);
-  return false;
+}
+
+static bool retire_after_reaper(struct memory memory) {
+  struct context *context = memory.context;
+  cu_event event = NULL;
+  bool worked = IN_CONTEXT(context, cuEventCreate, &event, EVENT_UNTIMED) &&
+                IN_CONTEXT(context, cuEventRecord, event, context->reaper);
+  if (worked)
+    retire(memory, event);
+  else if (event)
+    (void)IN_CONTEXT(context, cuEventDestroy_v2, event);
+  return worked;
 }
 
 /* What the driver took is gone, even if leaving the context then fails. */
@@ -87,31 +93,52 @@ static bool free_in_order(struct memory memory) {
   return result == CU_OK;
 }
 
-void memory_free(struct memory memory, uint64_t users) {
+static bool is_gpu_idle(struct context *context) {
+  bool is_complete = false;
+  return context_synchronize(context, &is_complete) && is_complete;
+}
+
+void memory_free(struct memory memory, uint64_t users, bool is_shared) {
   struct context *context = memory.context;
   if (!memory.address)
     return;
-  if (context->has_pools && queues_precede_reaper(context, users) &&
-      (memory.kind == MEMORY_DEVICE ? free_in_order(memory) : retire(memory)))
+  if (!is_shared && context->has_pools && queues_precede_reaper(context, users) &&
+      (memory.kind == MEMORY_DEVICE ? free_in_order(memory) : retire_after_reaper(memory)))
     return;
-  context_synchronize(context); /* cuMemFree only "may" wait for kernels that use it */
+  if (!is_gpu_idle(context)) { /* cuMemFree only "may" wait for kernels that use it */
+    retire(memory, NULL);
+    return;
+  }
   free_now(memory);
+  memory_reclaim(context, false);
 }
 
-void memory_reclaim(struct context *context, bool all) {
+static void free_first(struct retired **link) {
+  struct retired *retired = *link;
+  *link = retired->next;
+  free_now(retired->memory);
+  if (retired->event)
+    (void)IN_CONTEXT(retired->memory.context, cuEventDestroy_v2, retired->event);
+  free(retired);
+}
+
+void memory_reclaim(struct context *context, bool waits) {
   for (struct retired **link = &context->retired; *link;) {
-    struct retired *retired = *link;
-    bool is_done = all ? IN_CONTEXT(context, cuEventSynchronize, retired->event)
-                       : IN_CONTEXT(context, cuEventQuery, retired->event);
-    if (!is_done && !all) {
-      link = &retired->next;
-      continue;
-    }
-    *link = retired->next;
-    free_now(retired->memory);
-    (void)IN_CONTEXT(context, cuEventDestroy_v2, retired->event);
-    free(retired);
+    cu_event event = (*link)->event;
+    bool is_done = !event  ? is_gpu_idle(context)
+                   : waits ? IN_CONTEXT(context, cuEventSynchronize, event)
+                           : IN_CONTEXT(context, cuEventQuery, event);
+    if (is_done)
+      free_first(link);
+    else
+      link = &(*link)->next;
   }
+}
+
+void memory_stop(struct context *context) {
+  memory_reclaim(context, true);
+  while (context->retired)
+    free_first(&context->retired);
 }
 
 /* Memory that a framework maps piece by piece is several ranges in a row. */
@@ -135,56 +162,61 @@ bool memory_check_foreign(struct memory memory) {
   return true;
 }
 
+/* With no stream named, the host and its other libraries may use the memory as soon as the call has
+   returned. */
+static bool end(struct work *work, bool touches_host) {
+  return work_end(work) && (work->queue || !(touches_host || work->is_shared) ||
+                            queues_await(work->context, DEFAULT_QUEUE));
+}
+
 bool memory_write(struct work *work, struct memory to, const void *from) {
   struct context *context = work->context;
+  const struct driver *driver = context->driver;
   if (!to.bytes)
     return true;
   if (work->queue && context->is_capturing)
     return context_fail(context, "capture-failed",
                         "a graph copies only from buffers; put the values in a pinned one first");
-  if (work->queue)
-    return work_begin(work) &&
-           IN_CONTEXT(context, cuMemcpyHtoDAsync_v2, to.address, from, to.bytes, stream_of(work)) &&
-           work_end(work);
-  if (to.kind == MEMORY_PINNED)
+  if (!work->queue && to.kind == MEMORY_PINNED)
     return queues_await(context, work->earlier) && memcpy(host_address(to), from, to.bytes);
-  return work_begin(work) && IN_CONTEXT(context, cuMemcpyHtoD_v2, to.address, from, to.bytes);
+  return work_begin(work) && stream_enter(context, stream_of(work)) &&
+         stream_leave(context, "cuMemcpyHtoD",
+                      context->stream ? driver->cuMemcpyHtoDAsync_v2(to.address, from, to.bytes, context->stream)
+                                      : driver->cuMemcpyHtoD_v2(to.address, from, to.bytes)) &&
+         end(work, false);
 }
 
 bool memory_read(struct work *work, struct memory from, void *to) {
+  struct context *context = work->context;
+  const struct driver *driver = context->driver;
   if (!from.bytes)
     return true;
   if (from.kind == MEMORY_PINNED)
-    return queues_await(work->context, work->earlier) && memcpy(to, host_address(from), from.bytes);
-  return work_begin(work) &&
-         IN_CONTEXT(work->context, cuMemcpyDtoH_v2, to, from.address, from.bytes);
+    return queues_await(context, work->earlier) && memcpy(to, host_address(from), from.bytes);
+  return work_begin(work) && stream_enter(context, NULL) &&
+         stream_leave(context, "cuMemcpyDtoH",
+                      context->stream ? driver->cuMemcpyDtoHAsync_v2(to, from.address, from.bytes, context->stream)
+                                      : driver->cuMemcpyDtoH_v2(to, from.address, from.bytes));
 }
 
 static bool fill(const struct work *work, struct memory to, const unsigned char *bytes,
                  size_t size) {
   struct context *context = work->context;
-  cu_stream stream = stream_of(work);
   unsigned word = 0;
   if (memcmp(bytes, bytes + 1, size - 1) == 0)
-    return IN_CONTEXT(context, cuMemsetD8Async, to.address, bytes[0], to.bytes, stream);
+    return FOR_WORK(work, cuMemsetD8Async, to.address, bytes[0], to.bytes, context->stream);
   if (size == sizeof word && to.address % size == 0) {
     memcpy(&word, bytes, size);
-    return IN_CONTEXT(context, cuMemsetD32Async, to.address, word, to.bytes / size, stream);
+    return FOR_WORK(work, cuMemsetD32Async, to.address, word, to.bytes / size, context->stream);
   }
   /* The driver has no fill for every size, so one element is doubled until it is enough. */
   bool worked = true;
   for (size_t i = 0; worked && i < size; i++)
-    worked = IN_CONTEXT(context, cuMemsetD8Async, to.address + i, bytes[i], 1, stream);
+    worked = FOR_WORK(work, cuMemsetD8Async, to.address + i, bytes[i], 1, context->stream);
   for (size_t done = size; worked && done < to.bytes; done *= 2)
-    worked = IN_CONTEXT(context, cuMemcpyAsync, to.address + done, to.address,
-                        done < to.bytes - done ? done : to.bytes - done, stream);
+    worked = FOR_WORK(work, cuMemcpyAsync, to.address + done, to.address,
+                        done < to.bytes - done ? done : to.bytes - done, context->stream);
   return worked;
-}
-
-/* With no stream named, the host may use its own memory as soon as the call has returned. */
-static bool end(struct work *work, bool touches_host) {
-  return work_end(work) &&
-         (work->queue || !touches_host || queues_await(work->context, DEFAULT_QUEUE));
 }
 
 bool memory_fill(struct work *work, struct memory to, const void *element, size_t size) {
@@ -198,19 +230,19 @@ bool memory_copy(struct work *work, struct memory to, struct memory from) {
     return true;
   if (from.context == context)
     return work_begin(work) &&
-           IN_CONTEXT(context, cuMemcpyAsync, to.address, from.address, to.bytes,
-                      stream_of(work)) &&
+           FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes,
+                      context->stream) &&
            end(work, to.kind != MEMORY_DEVICE || from.kind != MEMORY_DEVICE);
   /* Both GPUs are waited for, since each knows only its own queues. */
-  if (!context_synchronize(from.context)) {
+  if (!context_synchronize(from.context, NULL)) {
     context->failure = from.context->failure;
     return false;
   }
   bool are_on_gpus = to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE;
   return work_begin(work) &&
          (are_on_gpus
-              ? IN_CONTEXT(context, cuMemcpyPeer, to.address, context->handle, from.address,
-                           from.context->handle, to.bytes)
-              : IN_CONTEXT(context, cuMemcpyAsync, to.address, from.address, to.bytes, NULL)) &&
-         context_synchronize(context);
+              ? FOR_WORK(work, cuMemcpyPeerAsync, to.address, context->handle, from.address,
+                           from.context->handle, to.bytes, context->stream)
+              : FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes, context->stream)) &&
+         context_synchronize(context, NULL);
 }

@@ -16,13 +16,13 @@ struct memory {
 /* Takes the context, size and kind from `memory`. It is work on the default stream. */
 bool memory_allocate(struct memory *memory);
 
-/* Frees it once the work on those queues is done. It waits for that only where the driver has no
-   other way. */
-void memory_free(struct memory memory, uint64_t users);
+/* Frees it once the work on those queues is done, or if it is shared with another library, all the work
+   on the GPU. Only that, or a driver with no other way, makes it wait. */
+void memory_free(struct memory memory, uint64_t users, bool is_shared);
 
-/* Frees the pinned and managed memory whose work is done; or with `all`, waits and frees the rest.
- */
-void memory_reclaim(struct context *context, bool all);
+/* Frees what could not be freed when it was closed, if its work is done. */
+void memory_reclaim(struct context *context, bool waits);
+void memory_stop(struct context *context);
 
 /* Whether all of it is allocated, and on the context's GPU. */
 bool memory_check_foreign(struct memory memory);

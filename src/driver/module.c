@@ -47,10 +47,9 @@ bool module_load(struct module *module, struct bytes image) {
 }
 
 void module_unload(struct module *module) {
-  if (module->handle) {
-    context_synchronize(module->context); /* one of its kernels may be running */
+  /* One of its kernels may be running. If that cannot be waited for, it ends with the context. */
+  if (module->handle && context_synchronize(module->context, NULL))
     (void)IN_CONTEXT(module->context, cuModuleUnload, module->handle);
-  }
   module->handle = NULL;
 }
 

@@ -8,6 +8,8 @@ static void take_place(struct queue *queue) {
   if (place < MOST_QUEUES)
     places[place] = queue;
   queue->bit = (uint64_t)1 << place;
+  queue->next = queue->context->all_queues;
+  queue->context->all_queues = queue;
 }
 
 bool queue_create(struct queue *queue, int priority) {
@@ -41,12 +43,22 @@ void queue_close(struct queue *queue) {
   for (unsigned place = 1; place < MOST_QUEUES; place++)
     if (context->queues[place] == queue)
       context->queues[place] = NULL;
+  struct queue **link = &context->all_queues;
+  while (*link != queue)
+    link = &(*link)->next;
+  *link = queue->next;
 }
 
 static bool follow(struct context *context, cu_stream later, cu_stream earlier) {
   return (context->marker || IN_CONTEXT(context, cuEventCreate, &context->marker, EVENT_UNTIMED)) &&
-         IN_CONTEXT(context, cuEventRecord, context->marker, earlier) &&
-         IN_CONTEXT(context, cuStreamWaitEvent, later, context->marker, 0);
+         ON_STREAM(context, earlier, cuEventRecord, context->marker, context->stream) &&
+         ON_STREAM(context, later, cuStreamWaitEvent, context->stream, context->marker, 0);
+}
+
+bool queue_precede(const struct queue *queue, cu_stream later) {
+  struct context *context = queue->context;
+  return queue->is_foreign ? ON_STREAM(context, later, cuStreamWaitEvent, context->stream, queue->last, 0)
+                           : follow(context, later, queue->stream);
 }
 
 /* The next queue of a set, from `place` on; or NULL. */
@@ -60,15 +72,12 @@ static const struct queue *next_queue(const struct context *context, uint64_t qu
 
 static bool begin_on_default(struct context *context, uint64_t earlier) {
   if (context->is_capturing)
-    return context_fail(
-        context, "capture-failed",
-        "while a stream is being captured, all work must name a stream, and no buffer "
-        "can be made or read");
+    return capture_refuse_default(context);
   context->default_work++;
-  bool worked = !(earlier & OTHER_QUEUES) || context_synchronize(context);
+  bool worked = !(earlier & OTHER_QUEUES) || context_synchronize(context, NULL);
   const struct queue *queue;
   for (unsigned place = 0; worked && (queue = next_queue(context, earlier, &place));)
-    worked = !queue->is_foreign || IN_CONTEXT(context, cuStreamWaitEvent, NULL, queue->last, 0);
+    worked = !queue->is_foreign || queue_precede(queue, NULL);
   return worked;
 }
 
@@ -86,13 +95,13 @@ bool work_begin(struct work *work) {
 bool work_end(struct work *work) {
   const struct queue *queue = work->queue;
   return !queue || !queue->is_foreign || work->context->is_capturing ||
-         IN_CONTEXT(work->context, cuEventRecord, queue->last, queue->stream);
+         FOR_WORK(work, cuEventRecord, queue->last, work->context->stream);
 }
 
 bool queues_await(struct context *context, uint64_t queues) {
   if (queues & OTHER_QUEUES || context->is_capturing)
-    return context_synchronize(context);
-  bool worked = !(queues & DEFAULT_QUEUE) || IN_CONTEXT(context, cuStreamSynchronize, NULL);
+    return context_synchronize(context, NULL);
+  bool worked = !(queues & DEFAULT_QUEUE) || ON_STREAM(context, NULL, cuStreamSynchronize, context->stream);
   const struct queue *queue;
   for (unsigned place = 0; worked && (queue = next_queue(context, queues, &place));)
     worked = queue->is_foreign ? IN_CONTEXT(context, cuEventSynchronize, queue->last)
@@ -103,14 +112,12 @@ bool queues_await(struct context *context, uint64_t queues) {
 bool queues_precede_reaper(struct context *context, uint64_t queues) {
   bool worked = (context->reaper || IN_CONTEXT(context, cuStreamCreateWithPriority,
                                                &context->reaper, STREAM_NON_BLOCKING, 0)) &&
-                (!(queues & OTHER_QUEUES) || context_synchronize(context));
+                (!(queues & OTHER_QUEUES) || context_synchronize(context, NULL));
   bool follows_default = false;
   const struct queue *queue;
   for (unsigned place = 0; worked && (queue = next_queue(context, queues, &place));) {
     follows_default |= !queue->is_foreign;
-    worked = queue->is_foreign
-                 ? IN_CONTEXT(context, cuStreamWaitEvent, context->reaper, queue->last, 0)
-                 : follow(context, context->reaper, queue->stream);
+    worked = queue_precede(queue, context->reaper);
   }
   /* A mark on the default stream holds up all the others, so it is left out where one implies it.
    */
@@ -122,8 +129,10 @@ void queues_stop(struct context *context) {
     (void)IN_CONTEXT(context, cuStreamSynchronize, context->reaper);
     (void)IN_CONTEXT(context, cuStreamDestroy_v2, context->reaper);
   }
+  if (context->stand_in)
+    (void)IN_CONTEXT(context, cuStreamDestroy_v2, context->stand_in);
   if (context->marker)
     (void)IN_CONTEXT(context, cuEventDestroy_v2, context->marker);
-  context->reaper = NULL;
+  context->reaper = context->stand_in = NULL;
   context->marker = NULL;
 }

@@ -4,7 +4,7 @@
 #ifndef CUDACOMPAT_QUEUES_H
 #define CUDACOMPAT_QUEUES_H
 
-#include "driver/context.h"
+#include "driver/captures.h"
 
 /* A set of queues has a bit for each. One bit stands for all that found no place in the context. */
 #define DEFAULT_QUEUE ((uint64_t)1)
@@ -13,6 +13,7 @@
 
 struct queue {
   struct context *context;
+  struct queue *next;
   cu_stream stream;
   uint64_t bit;
   bool is_foreign;
@@ -25,12 +26,16 @@ struct work {
   struct context *context;
   struct queue *queue;
   uint64_t earlier; /* the queues that have used what it uses */
+  bool is_shared;   /* another library has the address of what it uses */
 };
 
 bool queue_create(struct queue *queue, int priority);
 bool queue_adopt(struct queue *queue, cu_stream stream);
 /* Waits for our work on it. */
 void queue_close(struct queue *queue);
+
+/* Makes that stream wait for our work on the queue. */
+bool queue_precede(const struct queue *queue, cu_stream later);
 
 static inline cu_stream stream_of(const struct work *work) {
   return work->queue ? work->queue->stream : NULL;
@@ -44,6 +49,9 @@ static inline void work_uses(struct work *work, uint64_t *users) {
     *users &= ~DEFAULT_QUEUE; /* it comes after all of that */
   *users |= queue ? queue->bit : DEFAULT_QUEUE;
 }
+
+/* As ON_STREAM, on the work's stream. */
+#define FOR_WORK(work, ...) ON_STREAM((work)->context, stream_of(work), __VA_ARGS__)
 
 /* These stand around the driver's calls. */
 bool work_begin(struct work *work);

@@ -20,6 +20,7 @@ struct card {
 struct kernel_module {
   const char *version;
   bool open_source;
+  bool answers; /* on /dev/nvidiactl, where no PCI bus shows the GPUs */
 };
 
 struct host machine_host(struct arena *arena);

@@ -23,6 +23,7 @@ local fleets = {}
 ---@field package kinds table<string, cudacompat.NodeGroup> by their text, without their nodes
 ---@field package nodes table<string, cudacompat.NodeGroup> each node's kind
 ---@field package seen table<table, string> by kind
+---@field package own_keys table what a site has added at the top of the inventory
 ---@field package domains table<string, string> of the nodes whose host names have one
 local Fleet = {}
 Fleet.__index = Fleet
@@ -80,7 +81,7 @@ function Fleet:merge(source, name)
   if message then
     return nil, ("cannot use %s: in an inventory, %s"):format(label, message:match ": (.*)"), "bad-input"
   end
-  add(self, group, { name })
+  add(self, inventories.with_own_keys(group, self.nodes[name]), { name })
   self.domains[name] = domain or self.domains[name]
   return name
 end
@@ -125,12 +126,12 @@ function Fleet:inventory()
   for domain, names in pairs(domains) do
     domains[domain] = hostlist.compress(names)
   end
-  return {
+  return maps.merged(self.own_keys, {
     format = inventories.FORMAT,
     version = inventories.VERSION,
     groups = groups,
     domains = next(domains) and domains,
-  }
+  })
 end
 
 ---A reader sees the old file or the new one, and never a part.
@@ -292,13 +293,14 @@ arguments.guard_methods("fleet", Fleet)
 ---@return string? message
 ---@return string? code
 function fleets.open(source)
-  local fleet = setmetatable({ kinds = {}, nodes = {}, seen = {}, domains = {} }, Fleet)
+  local fleet = setmetatable({ kinds = {}, nodes = {}, seen = {}, domains = {}, own_keys = {} }, Fleet)
   if source == nil then
     return fleet
   end
   arguments.check("fleet", "the inventory", source, "path|table")
   local inventory, message, code = inventories.open(source)
   local total = 0
+  fleet.own_keys = maps.without(inventory, "format", "version", "groups", "domains")
   for _, group in ipairs(inventory and inventory.groups or {}) do
     local names = hostlist.expand(group.nodes)
     total = total + #(names or "")

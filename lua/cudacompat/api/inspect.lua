@@ -74,6 +74,17 @@ local function is_telling(binary)
   return binary.problem ~= nil or binaries.has_code(binary)
 end
 
+-- Software comes in these, so a folder that holds one cannot be said to have no GPU code.
+local PACKED_SOFTWARE = lists.words "*.sif *.simg *.sqsh *.squashfs *.tar *.deb *.rpm *.conda *.rock */blobs/sha256/*"
+
+---@param path string
+---@return boolean
+local function is_packed_software(path)
+  return lists.any(PACKED_SOFTWARE, function(pattern)
+    return core.matches(pattern, path)
+  end)
+end
+
 ---@param named_paths string[]
 ---@param snapshot cudacompat.Snapshot
 ---@param progress? fun(done: integer, total: integer)
@@ -91,7 +102,7 @@ local function examine_all(named_paths, snapshot, progress)
         lists.filter(members or { { path = path, format = "other", problem = problem } }, is_telling)
       )
       examined = examined + #(members or {})
-    elseif named or core.may_hold_code(path) then
+    elseif named or is_packed_software(path) or core.may_hold_code(path) then
       local binary = binaries.examine(path, snapshot, true)
       if not named then
         binaries.assign(binary)

@@ -14,6 +14,7 @@ local map_keys = {
   components = true,
   env = true,
   isa = true,
+  origin = true,
   compiler_limits = true,
   limits = true,
   variables = true,

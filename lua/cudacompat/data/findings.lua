@@ -24,6 +24,7 @@ return {
   { "policy-failed",               "toolkit",   of_policy = true },
   { "policy-denied",               "toolkit",   of_policy = true },
   { "policy-allowed",              "toolkit",   of_policy = true },
+  { "no-policy",                   "toolkit",   of_policy = true },
   { "package-damaged",             "framework" },
   { "framework-no-build",          "framework" },
   { "framework-cpu-only",          "framework" },

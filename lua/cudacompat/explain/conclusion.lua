@@ -4,6 +4,7 @@ local codes = require "cudacompat.model.codes"
 local facts = require "cudacompat.model.facts"
 local fixes = require "cudacompat.rules.fixes"
 local lists = require "cudacompat.base.lists"
+local log_notes = require "cudacompat.explain.notes"
 local rules = require "cudacompat.rules"
 local weights = require "cudacompat.explain.weights"
 
@@ -228,7 +229,8 @@ function conclusion.draw(report, symptoms, snapshot, notes, stated)
   local broken = lists.find(findings, function(finding)
     return finding.severity == "error"
   end)
-  local judged = (snapshot.gpus or snapshot.driver) and (snapshot.toolkits or snapshot.frameworks)
+  local shown = log_notes.snapshot(notes, {}) -- a sound machine says nothing of how the log would have ended
+  local judged = (shown.gpus or shown.driver) and (shown.toolkits or shown.frameworks)
   local is_troubled = notes.failed or lists.any(symptoms, function(symptom)
     return symptom.guessed
   end)

@@ -87,7 +87,7 @@ function inventory.group_of(snapshot)
     driver = (facts.driver_version(whole) or facts.ceiling(whole)) and {
       version = facts.driver_version(whole),
       max_cuda = facts.ceiling(whole),
-      compat_branches = (whole.driver or {}).compat_branches,
+      compat_branches = facts.compat_branches(whole.driver or nil),
     },
     arch = facts.host(snapshot).arch,
     toolkits = snapshot.toolkits and versions,
@@ -97,6 +97,41 @@ function inventory.group_of(snapshot)
       summary = fault.summary,
     } or nil,
   }
+end
+
+---@param new table?
+---@param old table?
+---@param fields table the shape that names our own
+---@return table?
+local function carried_over(new, old, fields)
+  for key, value in pairs(old or {}) do
+    if not fields[key] and not fields[key .. "!"] then
+      new = maps.merged(new, { [key] = value })
+    end
+  end
+  return new
+end
+
+---A node that is merged again keeps what a site has added to its group, its GPUs or its driver.
+---@param group cudacompat.NodeGroup
+---@param old cudacompat.NodeGroup? that the node was in
+---@return cudacompat.NodeGroup
+function inventory.with_own_keys(group, old)
+  if not old then
+    return group
+  end
+  local fields = shape["groups!"].each
+  local gpus = lists.map(group.gpus, function(gpu)
+    local before = lists.find(old.gpus, function(other)
+      return other.name == gpu.name
+    end)
+    return carried_over(gpu, before, fields["gpus!"].each)
+  end)
+  return maps.merged(carried_over(group, old, fields), {
+    gpus = gpus,
+    driver = carried_over(group.driver, old.driver, fields.driver),
+    problem = group.problem and carried_over(group.problem, old.problem, fields.problem),
+  })
 end
 
 ---@param group cudacompat.NodeGroup

@@ -96,7 +96,7 @@ end
 function buffers.new(spelling, contents, options)
   options = arguments.options("buffer", options, allowed)
   local item = buffers.item("buffer", spelling)
-  contents = cdata.plain("buffer", contents, item.name)
+  contents = core.plain_list(cdata.plain("buffer", contents, item.name))
   if options.pointer then
     arguments.check("buffer", "the length at a pointer", contents, "count")
     if options.memory then

@@ -72,7 +72,7 @@ end
 function binaries.examine(path, snapshot, thorough, copy)
   local binary, gpus = read(path, copy or path), facts.gpus(snapshot)
   local undecided = thorough and not gpus[1]
-    or (thorough or binaries.has_code(binary))
+    or (thorough or binary.is_uncharted or binaries.has_code(binary))
       and lists.find(gpus, function(gpu)
         return gpu.capability and coverage.of(binary, gpu.capability, facts.ceiling(snapshot)).running == 0
       end)
@@ -80,6 +80,10 @@ function binaries.examine(path, snapshot, thorough, copy)
     local searched = core.inspect(copy or path, true)
     binary.elsewhere, binary.problem = searched.elsewhere, searched.problem
   end
+  if binary.has_unread_part and not binary.problem and not binaries.has_code(binary) then
+    binary.problem = "holds data in a format that cudacompat does not read; if it is packed, unpack it first"
+  end
+  binary.is_uncharted, binary.has_unread_part = nil, nil
   local may_need_fix = binaries.has_code(binary)
     and lists.any(gpus, function(gpu)
       return gpu.capability

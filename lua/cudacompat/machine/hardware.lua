@@ -3,6 +3,7 @@ local core = require "cudacompat.base.native"
 local drivers = require "cudacompat.data.drivers"
 local json = require "cudacompat.base.json"
 local lists = require "cudacompat.base.lists"
+local paths = require "cudacompat.base.paths"
 local query = require "cudacompat.machine.query"
 local variables = require "cudacompat.machine.variables"
 
@@ -13,8 +14,19 @@ local hardware = {}
 ---@field max_cuda? string the newest CUDA that it runs in full
 ---@field path? string
 ---@field kernel_module? string that module's version, from `cuda.driver`
----@field compat_branches? integer[] if it is a forward-compatibility library: the kernel branches it accepts
+---@field real_path? string
+---@field compat_branches? integer[] the kernel branches that its note says it accepts
+---@field displaces? string the kernel module's own libcuda, if that lies beside it
 ---@field failure? cudacompat.Failure
+
+---NVIDIA's container runtime mounts an image's forward-compatibility library beside the host's own.
+---@param candidate cudacompat.LoaderCandidate
+---@return string?
+local function displaced_by(candidate)
+  local kernel = (core.kernel_module() or {}).version
+  local own = kernel and kernel ~= candidate.version and paths.beside(candidate.path, "libcuda.so." .. kernel)
+  return own and core.file_kind(own) and own or nil
+end
 
 ---Drops what only the search needed, and reads the note of a forward-compatibility library.
 ---@param binding cudacompat.Binding
@@ -25,6 +37,7 @@ function hardware.stored_binding(binding)
       local note = json.decode(candidate.compatibility_note)
       candidate.compat_branches =
         lists.filter(type(note) == "table" and type(note.driver) == "table" and note.driver, tonumber)
+      candidate.displaces = displaced_by(candidate)
     end
     candidate.compatibility_note = nil
   end
@@ -45,7 +58,9 @@ function hardware.driver(answers, binding)
   return {
     path = answers.path or file and file.path,
     version = file and file.version or real and real:match "%.so%.(%d%d%d%.[%d.]+)$",
+    real_path = file and file.compat_branches and file.real_path,
     compat_branches = file and file.compat_branches,
+    displaces = file and file.displaces,
     max_cuda = answers.max_cuda,
     failure = answers.failure,
   }

@@ -6,11 +6,13 @@ local cuda_packages = require "cudacompat.model.packages"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local naming = require "cudacompat.data.packages"
+local package_folders = require "cudacompat.machine.site"
 local package_versions = require "cudacompat.model.package_versions"
 local paths = require "cudacompat.base.paths"
 local python_imports = require "cudacompat.machine.python_imports"
 local records = require "cudacompat.machine.records"
 local requirements = require "cudacompat.model.requirements"
+local unlisted = require "cudacompat.machine.unlisted"
 
 local gpu_packages = {}
 
@@ -206,6 +208,7 @@ local function needs_of(package, installed, extras)
       name = requirement.name,
       range = requirement.range,
       extras = requirement.extras[1] and requirement.extras,
+      url = requirement.url and core.strip_secrets(requirement.url),
       installed = version,
     }
     need.nvidia = is_nvidia(need.name, conda) or nil
@@ -286,6 +289,7 @@ local function read_records(sites, prefix)
   local installed = { packages = {}, versions = { [false] = {}, [true] = {} }, wheels = {}, is_gpu = {} }
   local of_conda = prefix and conda_records.of(prefix) or {}
   local function add(record, site)
+    site = (record.conda or record.root == site.path) and site or package_folders.new(record.root)
     local versions = installed.versions[record.conda or false]
     versions[record.name] = versions[record.name] or record.version
     installed.wheels[record.name] = installed.wheels[record.name] or not record.conda and record or nil
@@ -304,12 +308,20 @@ local function read_records(sites, prefix)
     local wheels = records.of_wheels(site.path)
     for _, record in ipairs(wheels) do
       if not shadowing[record.name] and not (record.is_set_aside and is_litter(record, wheels)) then
+        unlisted.complete(record)
         add(record, site)
       end
     end
     for _, name in ipairs(catalogue.companions()) do
       local record = not installed.wheels[name] and not of_conda[1] and records.of_unrecorded(site.path, name)
       if record then
+        add(record, site)
+        wheels[#wheels + 1] = record
+      end
+    end
+    local holds_packages = wheels[1] or site.path:find "%-packages$" -- the last may be the prefix, or R's
+    for _, record in ipairs(holds_packages and unlisted.in_site(site.path, lists.join(wheels, of_conda)) or {}) do
+      if not installed.wheels[record.name] then
         add(record, site)
       end
     end
@@ -337,8 +349,9 @@ function gpu_packages.list(sites, prefix, variables)
     stored.extends = stored.extends or is_loner and framework_imported_by(package) or nil
     stored.unreadable = lacking[1] and lacking
     if package.record.is_absent then
-      stored.module, stored.unrecorded = stored.name, true
+      stored.module, stored.unrecorded = stored.module or stored.name, true
     end
+    stored.origin = package.record.origin and package.record:origin()
     stored.damage = damage_of(package, installed.packages)
     local is_imported = stored.framework and stored.module and not stored.conda
     stored.needs = lists.join(

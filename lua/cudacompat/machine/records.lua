@@ -1,5 +1,6 @@
 -- What pip and uv write down about each wheel that they install, in its .dist-info folder.
 local core = require "cudacompat.base.native"
+local direct_url = require "cudacompat.machine.direct_url"
 local files = require "cudacompat.base.files"
 local lists = require "cudacompat.base.lists"
 local paths = require "cudacompat.base.paths"
@@ -26,11 +27,15 @@ local LIMIT_MEGABYTES, QUOTE = 32, 34
 ---@field harm fun(self): cudacompat.Harm[] the files that are gone, or have another size
 ---@field lists fun(self, path: string): boolean
 ---@field modules fun(self): string[] its top-level Python packages
+---@field origin? fun(self): cudacompat.Origin? nil if it came from an index
 ---@field lacking fun(self): string[] the names of its own records that cannot be read
 
 ---@class cudacompat.WheelRecord: cudacompat.Record
----@field package folder string
+---@field folder string its .dist-info
+---@field is_direct? boolean its RECORD lists a direct_url.json; known once `objects` has been called
+---@field is_bare? boolean it has no RECORD; likewise
 ---@field package own_objects? string[]
+---@field package own_modules? string[] if they were found on the disk
 ---@field package texts table<string, string>
 ---@field package is_examined? boolean its files are read more than once, as only a GPU package's are
 local Wheel = {}
@@ -67,7 +72,7 @@ end
 
 function Wheel:lacking()
   self.is_examined = true
-  return lists.filter({ "METADATA", "RECORD" }, function(name)
+  return lists.filter(self.folder:find "%.dist%-info$" and { "METADATA", "RECORD" }, function(name)
     return not text_of(self, name):find "%S"
   end)
 end
@@ -88,12 +93,51 @@ end
 
 function Wheel:objects()
   if not self.own_objects then
-    self.own_objects = {}
+    local text = text_of(self, "RECORD")
+    self.own_objects, self.is_bare = {}, not text:find "%S"
+    self.is_direct = core.contains(text, "-info/direct_url.json,")
     for _, ending in ipairs(paths.LIBRARY_ENDINGS) do
-      self.own_objects = lists.join(self.own_objects, recorded_with(text_of(self, "RECORD"), ending))
+      self.own_objects = lists.join(self.own_objects, recorded_with(text, ending))
     end
   end
   return self.own_objects
+end
+
+---Adds a module that the RECORD does not list.
+---@param root string the folder that it lies in
+---@param module string
+---@param objects string[] from that folder
+function Wheel:adopt(root, module, objects)
+  self.own_objects = lists.join(root == self.root and self:objects(), objects)
+  self.root, self.own_modules = root, lists.join(self.own_modules, { module })
+end
+
+---@return string[] names that setuptools gives as its modules, or else its own name
+function Wheel:stated_modules()
+  local stated = lists.words(text_of(self, "top_level.txt"))
+  return stated[1] and stated or { (self.name:gsub("%-", "_")) }
+end
+
+---@return string[] paths of the .pth files and finders that put other folders on the import path
+function Wheel:path_files()
+  local found = {}
+  for name in text_of(self, "RECORD"):gmatch "\n([^/,\n]+)," do
+    found[#found + 1] = (name:find "%.pth$" or name:find "_finder%.py$") and self.root .. "/" .. name or nil
+  end
+  return found
+end
+
+---No public index takes a package that calls itself private, or one with a build of its own in its version.
+function Wheel:origin()
+  local direct, build = text_of(self, "direct_url.json"), self.version:match "%+(.*)"
+  if direct:find "%S" then
+    local source, editable = direct_url.read(direct)
+    return { source = source, editable = editable }
+  end
+  local is_private = not self.folder:find "%.dist%-info$"
+    or core.contains(text_of(self, "METADATA"), "\nClassifier: Private ::")
+    or build and not build:find "^cu%d+%f[%D]" and not build:find "^cuda%d" and not build:find "^cpu"
+  return is_private and {} or nil
 end
 
 function Wheel:requirements()
@@ -110,7 +154,7 @@ local incidental = { "../", ".pyc,", ".dist-info/", "/include/" }
 
 ---An empty file does not count: NVIDIA's wheels share an empty __init__.py, and work without it.
 function Wheel:harm()
-  return core.record_harm(self.root, text_of(self, "RECORD"), incidental)
+  return self.own_modules and {} or core.record_harm(self.root, text_of(self, "RECORD"), incidental)
 end
 
 function Wheel:lists(path)
@@ -118,6 +162,9 @@ function Wheel:lists(path)
 end
 
 function Wheel:modules()
+  if self.own_modules then
+    return self.own_modules
+  end
   local text, names = text_of(self, "RECORD"), {}
   local at = text:find("/__init__.py,", 1, true)
   while at do
@@ -129,7 +176,7 @@ end
 
 ---@param site string
 ---@param pattern? string for the names, as the folders spell them
----@return cudacompat.Record[]
+---@return cudacompat.WheelRecord[]
 function records.of_wheels(site, pattern)
   return lists.filter_map(core.list(site, (pattern or "*") .. "-[0-9]*.dist-info"), function(folder)
     local name, version = folder:match "^(.-)%-(%d.*)%.dist%-info$"
@@ -163,6 +210,18 @@ function records.of_unrecorded(site, name)
       Wheel
     )
   end
+end
+
+---Stands for the record of a package that setup.py installed, or that was copied in.
+---@param root string the folder that its modules lie in
+---@param folder? string its .egg-info or EGG-INFO
+---@param name string
+---@param version? string
+---@return cudacompat.WheelRecord
+function records.of_egg(root, folder, name, version)
+  local record = { name = requirements.normal_name(name), version = version or "0", root = root, texts = {} }
+  record.folder, record.is_absent = folder or root .. "/" .. name .. ".egg-info", not version or nil
+  return setmetatable(record, Wheel)
 end
 
 ---A wheel that its user built from source has a plainer tag.

@@ -19,6 +19,8 @@ local coverage = {}
 ---@field format? string
 ---@field public package? string the Python package that it is part of
 ---@field main? boolean it is the core of that package, so no other file stands in for it
+---@field is_uncharted? boolean while it is read: it has no section table
+---@field has_unread_part? boolean while it is read: some of it is in an unknown format
 ---@field problem? string
 ---@field cuda? string the oldest CUDA whose driver can load it
 ---@field code? cudacompat.Unit[]

@@ -140,6 +140,7 @@ function facts.has_gpu(snapshot)
     facts.gpus(snapshot)[1]
     or facts.host(snapshot).platform == "jetson"
     or facts.hidden_wsl_driver(snapshot)
+    or (snapshot.kernel_module or {}).answers
   then
     return true
   end
@@ -251,6 +252,26 @@ end
 ---@return cudacompat.LoaderCandidate[]? files that could be the driver's library
 function facts.driver_candidates(snapshot)
   return (facts.driver_library(snapshot, "cuda") or {}).candidates
+end
+
+---Ordinary drivers may carry the note that gives the branches too, so the library's place decides.
+---@param library? { path?: string, real_path?: string, compat_branches?: integer[], displaces?: string }
+---@return integer[]? branches of the kernel module that it accepts, if it is a forward-compatibility library
+function facts.compat_branches(library)
+  local is_compat = library
+    and (
+      not library.path
+      or library.displaces
+      or lists.any(lists.present(library.path, library.real_path), facts.is_in_compat_folder)
+    )
+  return library and is_compat and library.compat_branches or nil
+end
+
+---As in cuda/compat, cuda/compat/lib.real and conda's cuda-compat.
+---@param path string a library's
+---@return boolean
+function facts.is_in_compat_folder(path)
+  return path:gsub("/lib[^/]*(/[^/]*)$", "%1"):find "%f[%a]compat%f[%A][^/]*/[^/]*$" ~= nil
 end
 
 ---The stub that stands in the driver's place, if one does.

@@ -4,6 +4,7 @@ local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.model.frameworks"
 local installers = require "cudacompat.model.installers"
 local lists = require "cudacompat.base.lists"
+local origins = require "cudacompat.model.origins"
 local package_versions = require "cudacompat.model.package_versions"
 
 local installs = {}
@@ -89,7 +90,7 @@ local function change_for(snapshot, framework, offer, arguments)
         facts.host(snapshot)
       )
       table.insert(change.install, requirement)
-    elseif package.extends == framework.name and pins_any(package, parts) then
+    elseif package.extends == framework.name and pins_any(package, parts) and not package.origin then
       strangers[#strangers + 1] = package.name -- the resolver finds its release for the new version
     end
   end
@@ -108,8 +109,9 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.Framework
 ---@param offer cudacompat.Offer
----@return string command
+---@return string? command
 ---@return string? language
+---@return string? risk because of which there is no command
 function installs.command(snapshot, framework, offer)
   local module = frameworks.module(framework.name)
   local arguments = module.install(offer.version, offer.row)
@@ -127,7 +129,8 @@ function installs.command(snapshot, framework, offer)
   end
   local change = framework.path and change_for(snapshot, framework, offer, arguments)
     or { install = arguments }
-  return installers.command(installs.environment(snapshot, framework), change)
+  local safe, risk = origins.made_safe(snapshot.packages, { change })
+  return safe and installers.command(installs.environment(snapshot, framework), change), nil, risk
 end
 
 ---conda-forge's builds are not in the tables, so its solver is told only which releases of CUDA would do.

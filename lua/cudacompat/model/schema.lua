@@ -45,9 +45,15 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field unmet? boolean
 ---@field gpu? boolean it is on a GPU package
 ---@field nvidia? boolean it is on a part of CUDA
+---@field url? string where it is to come from, in the place of an index
 ---@field through? string the package whose requirement it is, if that is only one that this one requires
 ---@field optional? boolean it belongs to an extra that may not have been asked for
 ---@field imported? boolean the import is certain to need it
+
+---Where a package came from, if no public index can give it again.
+---@class cudacompat.Origin
+---@field source? string the folder, file or URL that still can
+---@field editable? boolean
 
 ---A wheel or a conda package that has to do with GPUs.
 ---@class cudacompat.Package
@@ -64,6 +70,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field only_for? string[] the releases that it has builds for, if the framework's is not one
 ---@field unreadable? string[] its own records
 ---@field unrecorded? boolean its folder is there, and no record of it, so its version is given as 0
+---@field origin? cudacompat.Origin
 ---@field damage? cudacompat.Damage
 ---@field needs? cudacompat.Need[]
 ---@field failure? cudacompat.PackageFailure
@@ -106,6 +113,7 @@ local candidate = {
   problem = "string",
   missing = { each = "string" },
   compat_branches = { each = "number" },
+  displaces = "string",
 }
 local binding =
   { ["name!"] = "string", component = "string", requester = "string", ["candidates!"] = { each = candidate } }
@@ -152,6 +160,7 @@ local need = {
   ["name!"] = "string",
   ["range!"] = "string",
   extras = strings,
+  url = "string",
   through = "string",
   installed = "string",
   unmet = "boolean",
@@ -174,6 +183,7 @@ local package = {
   only_for = { each = "version" },
   unreadable = strings,
   unrecorded = "boolean",
+  origin = { source = "string", editable = "boolean" },
   damage = {
     ["gone!"] = "number",
     ["changed!"] = "number",
@@ -208,12 +218,14 @@ local shape_of_snapshot = {
       kernel_driver = "string",
     },
   },
-  kernel_module = { version = "version", open_source = "boolean" },
+  kernel_module = { version = "version", open_source = "boolean", answers = "boolean" },
   driver = {
     version = "version",
     max_cuda = "version",
     path = "string",
+    real_path = "string",
     compat_branches = { each = "number" },
+    displaces = "string",
     failure = { ["call!"] = "string", code = "number", error = "string", ending = "string" },
   },
   driver_libraries = { each = binding },

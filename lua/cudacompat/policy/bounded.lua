@@ -158,6 +158,20 @@ function bounded.string.rep(text, times, ...)
   return string.rep(text, times, ...)
 end
 
+---@param a any
+---@param b any
+---@return boolean
+local function precedes(a, b)
+  return a < b
+end
+
+function bounded.table.sort(list, order)
+  local is_in_c = type(order) == "function" and debug.getinfo(order, "S").what == "C"
+  table.sort(list, order == nil and precedes or is_in_c and function(a, b)
+    return (order(a, b))
+  end or order)
+end
+
 local move = rawget(table, "move")
 bounded.table.move = move
   and function(list, first, last, ...)

@@ -56,7 +56,7 @@ local function new_watch()
     looks = looks + 1
     if looks * STRIDE > MOST_INSTRUCTIONS then
       return ("%d instructions"):format(MOST_INSTRUCTIONS)
-    elseif looks % 100 == 0 and clock() > deadline then
+    elseif clock() > deadline then -- at every look, as one instruction may be a long call of C
       return ("%d seconds"):format(MOST_SECONDS)
     elseif
       collectgarbage "count" > most_kilobytes
@@ -99,7 +99,7 @@ function sandbox.call(path, code, ...)
   end
   line = line or line_of(thread)
   return false,
-    ("%s:%s %s"):format(path, line and line .. ":" or "", (tostring(first):gsub("^policy:%d+: ", "")))
+    ("%s:%s %s"):format(path, line and line .. ":" or "", (tostring(first):gsub("^policy:%d+: ", ""):gsub("^.-bounded%a*%.?%a*:%d+: ", "")))
 end
 
 ---@param path string

@@ -3,6 +3,9 @@ local lists = require "cudacompat.base.lists"
 
 local sbatch = {}
 
+local GPU_OPTIONS = lists.words "gres gpus gpus-per-node gpus-per-socket gpus-per-task"
+local MOST_PARTS = 128 -- as in Slurm
+
 local long_names = {
   p = "partition",
   C = "constraint",
@@ -22,26 +25,30 @@ local plain_fields = {
   comment = "comment",
 }
 
+---@class cudacompat.SbatchJob: cudacompat.Job
+---@field gpu_options table<string, string>
+
 ---@param line string
 ---@return string[] words without their quotes, up to any comment
 local function words_of(line)
   local words, word, quote = {}, nil, nil
-  for letter in (line .. " "):gmatch "." do
-    if letter == quote or not quote and letter:find "['\"]" then
-      word, quote = word or "", not quote and letter or nil
-    elseif not quote and letter:find "[%s#]" then
+  for plain, mark in (line .. " "):gmatch "([^%s#'\"]*)(.)" do
+    word = plain ~= "" and (word or "") .. plain or word
+    if mark == quote or not quote and mark:find "['\"]" then
+      word, quote = word or "", not quote and mark or nil
+    elseif quote then
+      word = word .. mark
+    else
       words[#words + 1], word = word, nil
-      if letter == "#" then
+      if mark == "#" then
         break
       end
-    else
-      word = (word or "") .. letter
     end
   end
   return words
 end
 
----@param job cudacompat.Job
+---@param job cudacompat.SbatchJob
 ---@param name string
 ---@param value string
 local function set(job, name, value)
@@ -49,8 +56,14 @@ local function set(job, name, value)
     job[plain_fields[name]] = value
   elseif name == "partition" then
     job.partitions = lists.words((value:gsub(",", " ")))
-  elseif name == "gres" or name:find "^gpus" then
-    job.tres = ("%s,%s%s"):format(job.tres, name == "gres" and "" or "gpu:", value)
+  elseif lists.position(GPU_OPTIONS, name) then
+    job.gpu_options[name] = name == "gres" and value or "gpu:" .. value -- the last of each kind holds
+    job.tres = table.concat(
+      lists.filter_map(GPU_OPTIONS, function(option)
+        return job.gpu_options[option]
+      end),
+      ","
+    )
   elseif name == "nodes" then
     job.min_nodes, job.max_nodes = tonumber(value:match "^%d+" or ""), tonumber(value:match "%d+$" or "")
   elseif name == "ntasks" then
@@ -60,7 +73,7 @@ local function set(job, name, value)
   end
 end
 
----@param job cudacompat.Job
+---@param job cudacompat.SbatchJob
 ---@param words string[]
 local function set_all(job, words)
   for index, word in ipairs(words) do
@@ -78,7 +91,8 @@ local function set_all(job, words)
 end
 
 ---@param script string
----@return cudacompat.Job[] parts several for a heterogeneous job; none if it has no such line
+---@return cudacompat.SbatchJob[]? parts several for a heterogeneous job; none if it has no such line
+---@return string? problem
 function sbatch.parts(script)
   local parts = {}
   for line in script:gmatch "[^\n]+" do
@@ -87,7 +101,10 @@ function sbatch.parts(script)
     end
     local words = words_of((line:match "^#SBATCH%s(.*)" or ""):sub(1, 8192))
     if words[1] and not parts[1] or words[1] == "hetjob" or words[1] == "packjob" then
-      parts[#parts + 1] = { tres = "", partitions = {}, script = script, part = #parts }
+      parts[#parts + 1] = { tres = "", gpu_options = {}, partitions = {}, script = script, part = #parts }
+    end
+    if #parts > MOST_PARTS then
+      return nil, ("the job is over Slurm's limit of %d heterogeneous parts"):format(MOST_PARTS)
     end
     set_all(parts[#parts], words)
   end

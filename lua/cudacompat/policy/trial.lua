@@ -45,9 +45,15 @@ end
 ---@param cluster cudacompat.Cluster
 ---@param script string
 ---@param request cudacompat.TrialRequest
----@return cudacompat.Decision worst among its parts
+---@return cudacompat.Decision? worst among its parts
+---@return string? message
+---@return string? code
 local function on_script(cluster, script, request)
-  local parts, worst = sbatch.parts(script), nil
+  local parts, problem = sbatch.parts(script)
+  if not parts then
+    return nil, problem, "bad-input"
+  end
+  local worst
   parts[1] = maps.merged(parts[1] or { tres = "gpu", partitions = {}, script = script }, {
     tres = request.gres,
     partitions = request.partitions,

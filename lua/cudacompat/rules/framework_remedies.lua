@@ -17,7 +17,7 @@ function builds.remedy(snapshot, index, offer, group)
   local current = snapshot.frameworks[index]
   local module, row = frameworks.module(current.name), offer.row
   local runtime = row.runtime or module.runtime
-  local command, language = installs.command(snapshot, current, offer)
+  local command, language, risk = installs.command(snapshot, current, offer)
   local others = lists.filter(snapshot.packages, function(package)
     return package.framework ~= current.name and package.extends ~= current.name and not package.nvidia
   end)
@@ -33,7 +33,7 @@ function builds.remedy(snapshot, index, offer, group)
       offer.version,
       row.build,
       needs or "brings its own CUDA",
-      installers.note(snapshot.environment)
+      risk or installers.note(snapshot.environment)
     ),
     cost = "package",
     group = group,

@@ -55,12 +55,12 @@ end
 function remedies.driver_path(snapshot, is_sound)
   local binding = facts.driver_library(snapshot, "cuda")
   local found = remedies.library_path(snapshot, binding, is_sound or function(candidate)
-    return not candidate.compat_branches
+    return not facts.compat_branches(candidate)
   end)
   for _, remedy in ipairs(found) do
     local bound = facts.bound(fixes.apply(snapshot, remedy), binding)
     local driver = bound
-      and { path = bound.path, version = bound.version, compat_branches = bound.compat_branches }
+      and maps.without(bound, "via", "soname")
     remedy.edits = { { path = { "driver" }, value = driver or false }, { path = { "gpus" } } }
   end
   return found

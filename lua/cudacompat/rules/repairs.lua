@@ -5,6 +5,7 @@ local installers = require "cudacompat.model.installers"
 local installs = require "cudacompat.model.installs"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local origins = require "cudacompat.model.origins"
 local package_versions = require "cudacompat.model.package_versions"
 local paths = require "cudacompat.base.paths"
 
@@ -43,6 +44,9 @@ end
 ---@return string requirement
 function repairs.requirement(need, conda)
   local extras = need.extras and ("[%s]"):format(table.concat(need.extras, ",")) or ""
+  if need.url then
+    return ("%s%s @ %s"):format(need.name, extras, need.url)
+  end
   return need.name .. extras .. (conda and need.range:gsub("==([^,|]*%*)", "=%1") or need.range)
 end
 
@@ -52,7 +56,11 @@ end
 ---@param edits cudacompat.Edit[]?
 ---@return cudacompat.Remedy
 function repairs.remedy(snapshot, summary, changes, edits)
-  local commands = lists.map(changes, function(change)
+  local safe, risk = origins.made_safe(snapshot.packages, changes)
+  if not safe then
+    return { summary = summary .. risk, cost = "package" }
+  end
+  local commands = lists.map(safe, function(change)
     return installers.command(snapshot.environment, change)
   end)
   return {
@@ -277,8 +285,27 @@ local function from_its_time(snapshot, package, framework, pin)
     framework.label
   )
   local option, upgrade = installers.before(snapshot.environment, day)
-  local change = { remove = { package.name }, install = { option, pin, package.name } }
-  return option and repairs.remedy(snapshot, summary, lists.present(upgrade, change))
+  -- Nothing is removed first, since the index may have no release from before that day.
+  local release = { reinstall = { package.name }, index = { option } }
+  local its_needs = { install = { option, pin, package.name } }
+  return option and repairs.remedy(snapshot, summary, lists.present(upgrade, release, its_needs))
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param package cudacompat.Package whose name no public index is known to have
+---@param framework cudacompat.KnownFramework
+---@return cudacompat.Remedy
+local function from_its_origin(snapshot, package, framework)
+  local source = package.origin.source
+  if origins.is_built_from_source(package) then
+    local summary = "Build %s again against %s, from %s. First remove what an earlier build has left there."
+    return repairs.remedy(snapshot, summary:format(package.name, framework.label, source), { origins.from_source(package) })
+  end
+  local summary = "Get a build of %s for %s from %s, or use the %s that it was built for."
+  return {
+    summary = summary:format(package.name, framework.label, source and "the makers of " .. source or "where this one came from", framework.module.title),
+    cost = "package",
+  }
 end
 
 ---The release of an extension that goes with the framework, which stays as it is.
@@ -292,6 +319,8 @@ function repairs.realign(snapshot, package)
   local part = installs.parts_of(snapshot, package.extends)[1]
   if not framework or not part then
     return lists.present(repairs.restore(snapshot, { package }))
+  elseif origins.is_built_from_source(package) or not origins.has_public_name(package) then
+    return { from_its_origin(snapshot, package, framework) }
   end
   local summary = ("Install the release of %s that goes with %s. If it has none, use the %s that it was built for."):format(
     package.name,

@@ -27,7 +27,7 @@ local function driver(snapshot)
   local parts = lists.present(
     facts.stub(snapshot) and "a stub",
     library.version,
-    library.compat_branches and "forward-compatibility library",
+    facts.compat_branches(library) and "forward-compatibility library",
     snapshot.driver and facts.ceiling(snapshot) and "up to CUDA " .. facts.ceiling(snapshot),
     module.version ~= library.version and module.version and "kernel module " .. module.version
   )

@@ -13,3 +13,14 @@ void lock_take(enum lock lock) {
 void lock_release(enum lock lock) {
   pthread_mutex_unlock(&locks[lock]);
 }
+
+static pthread_rwlock_t captures = PTHREAD_RWLOCK_INITIALIZER;
+
+void captures_lock(bool to_change) {
+  (to_change ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&captures);
+}
+
+void captures_unlock(bool to_change) {
+  (void)to_change;
+  pthread_rwlock_unlock(&captures);
+}

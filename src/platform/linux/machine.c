@@ -4,9 +4,11 @@
 #include "base/version.h"
 #include "platform/files.h"
 
+#include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 enum { SMALL_FILE = 16 * 1024 };
 
@@ -68,6 +70,12 @@ static bool is_nvidia_gpu(struct arena *arena, const char *device) {
   return field_of(arena, device, "vendor", "0x10de") && field_of(arena, device, "class", "0x03");
 }
 
+/* That the file exists proves nothing: cuInit makes it, for root, on a machine with no GPU. */
+static bool control_device_answers(void) {
+  int descriptor = open("/dev/nvidiactl", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  return descriptor >= 0 && close(descriptor) == 0;
+}
+
 static int by_address(const void *a, const void *b) {
   return strcmp(*(char *const *)a, *(char *const *)b);
 }
@@ -82,8 +90,9 @@ bool machine_cards(struct arena *arena, struct list *cards) {
   list_sort(addresses, by_address);
   for (size_t i = 0; i < addresses.count; i++)
     list_add(arena, cards, card_at(arena, addresses.items[i]));
-  /* A sysfs with no PCI folder is a machine with no such bus, as small virtual ones are. */
-  return addresses.count || is_folder("/sys/bus");
+  /* A sysfs with no PCI devices is a machine with no such bus, as small virtual ones are; or a
+     sandbox such as gVisor, which passes GPUs through by their device files alone. */
+  return addresses.count || devices.count || (is_folder("/sys/bus") && !control_device_answers());
 }
 
 /* The open and closed modules word the line differently; the first dotted number is the version. */
@@ -99,11 +108,13 @@ struct kernel_module *machine_kernel_module(struct arena *arena) {
   const char *line = field_of(arena, "/proc/driver/nvidia", "version", "NVRM version:");
   if (!line)
     line = field_of(arena, "/sys/module/nvidia", "version", "");
-  if (!line)
+  bool is_sandboxed = !folder_list(arena, pci_devices, "*").count && control_device_answers();
+  if (!line && !is_sandboxed)
     return NULL;
   struct kernel_module *module = arena_alloc(arena, sizeof *module);
-  module->version = first_version(arena, line);
-  module->open_source = strstr(line, "Open Kernel Module") != NULL;
+  module->version = line ? first_version(arena, line) : NULL;
+  module->open_source = line && strstr(line, "Open Kernel Module");
+  module->answers = is_sandboxed;
   return module;
 }
 

@@ -60,6 +60,16 @@ void lock_release(enum lock lock) {
   ReleaseSRWLockExclusive(&locks[lock]);
 }
 
+static SRWLOCK captures;
+
+void captures_lock(bool to_change) {
+  (to_change ? AcquireSRWLockExclusive : AcquireSRWLockShared)(&captures);
+}
+
+void captures_unlock(bool to_change) {
+  (to_change ? ReleaseSRWLockExclusive : ReleaseSRWLockShared)(&captures);
+}
+
 struct bytes text_from_utf16(struct arena *arena, struct bytes text) {
   const unsigned char *bytes = (const unsigned char *)text.data;
   size_t count = text.size / 2, low = text.size && bytes[0] == 0xfe;

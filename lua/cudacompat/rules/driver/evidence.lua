@@ -27,7 +27,8 @@ function evidence.machine(snapshot)
   return lists.join(
     lists.present(
       evidence.failure(snapshot),
-      module and module.version and ("The kernel module is %s."):format(module.version)
+      module and module.version and ("The kernel module is %s."):format(module.version),
+      module and module.answers and "No PCI bus can be seen, but /dev/nvidiactl opens."
     ),
     cards
   )

@@ -21,7 +21,7 @@ local ON_WINDOWS =
 ---@return cudacompat.LoaderCandidate?
 local function real_library(snapshot)
   return lists.find(facts.driver_candidates(snapshot), function(candidate)
-    return not candidate.problem and not candidate.compat_branches
+    return not candidate.problem and not facts.compat_branches(candidate)
   end)
 end
 
@@ -46,7 +46,7 @@ end
 local function compat_misused(snapshot)
   local driver, kernel = snapshot.driver or {}, (snapshot.kernel_module or {}).version
   local code = facts.failure(snapshot).code
-  local is_compat = driver.compat_branches or (driver.path or ""):find "compat[^/]*/[^/]*$"
+  local is_compat = facts.compat_branches(driver) or facts.is_in_compat_folder(driver.path or "")
   -- Error 804 also follows a driver upgrade with no reboot, and then the library is an ordinary one.
   if not is_compat and (code ~= results.COMPAT_NOT_SUPPORTED_ON_DEVICE or driver.path and kernel) then
     return nil
@@ -83,7 +83,7 @@ local function library_mismatch(snapshot)
   local differs = driver.version
     and kernel
     and core.compare_versions(driver.version, kernel) ~= 0
-    and not driver.compat_branches
+    and not facts.compat_branches(driver)
   if not hides_wsl and not differs and facts.failure(snapshot).code ~= results.SYSTEM_DRIVER_MISMATCH then
     return nil
   end

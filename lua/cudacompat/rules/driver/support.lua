@@ -131,7 +131,7 @@ function support.of_cuda(snapshot, cuda, label)
   end
   local below_floor = floor
     and version
-    and not ((snapshot.driver or {}).compat_branches or facts.has_jetson_driver(snapshot))
+    and not (facts.compat_branches(snapshot.driver or nil) or facts.has_jetson_driver(snapshot))
     and core.satisfies(floor, ">" .. version)
   local lines = {
     ("The driver%s runs CUDA up to %s in full; that is the number nvidia-smi shows."):format(
