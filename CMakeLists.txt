@@ -39,7 +39,8 @@ endif()
 file(GLOB mechanism_sources CONFIGURE_DEPENDS src/arch/*.c src/base/*.c src/binary/*.c
      src/discover/*.c src/discover/${platform}/*.c src/driver/*.c src/logs/*.c src/nvrtc/*.c src/shell/*.c
      src/platform/*.c src/platform/${platform}/*.c)
-add_library(mechanism STATIC ${mechanism_sources} src/probe/probe.c src/probe/trial.c)
+include(cmake/StandIns.cmake)
+add_library(mechanism STATIC ${mechanism_sources} ${stand_ins_source} src/probe/probe.c src/probe/trial.c)
 target_include_directories(mechanism PUBLIC src src/platform/${platform})
 target_compile_options(mechanism PUBLIC ${warnings})
 target_link_libraries(mechanism PUBLIC ${system_libraries} PRIVATE xxhash)

@@ -531,7 +531,7 @@ describe("a fix for a framework", function()
   end)
 
   it("goes back to the framework's own time, with a pip that can", function()
-    for version, start in pairs { ["26.0"] = "^python %-m pip uninstall", ["25.0"] = "^[^&]* 'pip>=26' && " } do
+    for version, start in pairs { ["26.0"] = "^python %-m pip install %-%-force%-reinstall", ["25.0"] = "^[^&]* 'pip>=26' && " } do
       local snapshot = torch("2.6.0", "cu124", {
         packages = {
           { name = "torch", version = "2.6.0", framework = "pytorch" },

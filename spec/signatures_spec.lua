@@ -169,6 +169,15 @@ describe("a signature", function()
     )
   end)
 
+  it("keeps the alignment of std::complex, which is less than CUDA's", function()
+    local facts = kernel [[
+      #include <complex>
+      struct Scaled { float by; std::complex<float> z; };
+      __global__ void k(Scaled) {}]]
+    assert.equal("struct(12) { float, complex64 align(4) } align(4)", facts.declaration)
+    assert.equal(facts.declaration, parameters.text(parameters.parse(facts.declaration), true))
+  end)
+
   it("is read back as it was written, fields and alignment included", function()
     local facts = kernel [[
       struct Inner { short a; char b[3]; };

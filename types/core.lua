@@ -188,6 +188,7 @@
 ---@field nvrtc_target fun(release: string, goal: string?, hints: string[]?): string|false|nil
 ---@field link fun(request: table, cache: string?, limit: integer?): cudacompat.Compiled?, string?, string?
 ---@field compile fun(request: table, cache: string?, limit: integer?, only_cached: boolean?): cudacompat.Compiled?, string?, string?
+---@field stand_ins fun(): table<string, string> the texts of src/nvrtc/stand_ins, by their names
 ---@field trim_cache fun(folder: string, limit: integer?): { entries: integer, bytes: integer, private: boolean }
 ---@field builtins_name fun(release: string): string by which that NVRTC opens its builtins
 ---@field results table<string, integer> the driver's errors, by their names after CUDA_ERROR_

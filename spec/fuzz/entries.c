@@ -13,6 +13,6 @@ static void fuzz(struct arena *arena, struct bytes input) {
   struct bytes bytes = entry_write(arena, &entry);
   assert(entry_read(arena, bytes, &again) && text_equal(entry.compiled.ptx, again.compiled.ptx) &&
          entry.compiled.cubin.size == again.compiled.cubin.size &&
-         entry.includes.count == again.includes.count);
+         entry.includes.contents.count == again.includes.contents.count);
   assert(!entry_read(arena, (struct bytes){bytes.data, bytes.size - 1}, &again));
 }

@@ -3,6 +3,7 @@
 #include "bind/bind.h"
 #include "nvrtc/api.h"
 #include "nvrtc/cache.h"
+#include "nvrtc/stand_ins.h"
 #include "platform/owners.h"
 
 static void set_bytes(lua_State *L, const char *key, struct bytes bytes) {
@@ -42,21 +43,32 @@ static int core_compile(lua_State *L) {
       .versions = text_option(L, 1, "versions"),
       .source = text_option(L, 1, "source"),
       .name = text_option(L, 1, "name"),
+      .folder = text_option(L, 1, "folder"),
+      .implicit_macros = text_option(L, 1, "implicit_macros"),
       .before = text_option(L, 1, "before"),
       .after = text_option(L, 1, "after"),
       .words = strings_option(L, 1, "words", arena),
       .options = strings_option(L, 1, "options", arena),
-      .header_names = strings_option(L, 1, "header_names", arena),
       .given_names = strings_option(L, 1, "given_names", arena),
-      .header_texts = strings_option(L, 1, "header_texts", arena),
+      .given_texts = strings_option(L, 1, "given_texts", arena),
       .user_folders = strings_option(L, 1, "user_folders", arena),
       .toolkit_folders = strings_option(L, 1, "toolkit_folders", arena),
       .expressions = strings_option(L, 1, "expressions", arena),
   };
+  lua_getfield(L, 1, "stand_ins");
+  request.stand_ins.data = luaL_optlstring(L, -1, "", &request.stand_ins.size);
+  lua_pop(L, 1); /* the request keeps the string alive */
   bool hit = false;
   struct compiled compiled =
       cache.folder ? cache_compile(arena, cache, &request, &hit) : compile(arena, &request);
   return finish(arena, push_compiled(L, compiled, hit));
+}
+
+static int core_stand_ins(lua_State *L) {
+  lua_newtable(L);
+  for (const struct stand_in *each = stand_ins; each->name; each++)
+    set_string(L, each->name, (const char *)each->text);
+  return 1;
 }
 
 /* From the table on top of the stack, which keeps the strings alive. */
@@ -114,7 +126,7 @@ static int core_builtins_name(lua_State *L) {
 
 void open_nvrtc(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"compile", core_compile},
+      {"compile", core_compile}, {"stand_ins", core_stand_ins},
       {"link", core_link},
       {"trim_cache", core_trim_cache},
       {"builtins_name", core_builtins_name},

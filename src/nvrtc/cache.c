@@ -1,11 +1,12 @@
 #include "nvrtc/cache.h"
 
+#include "nvrtc/digest.h"
 #include "nvrtc/entry.h"
-#include "nvrtc/includes.h"
 #include "nvrtc/keys.h"
 #include "platform/files.h"
 #include "platform/owners.h"
 #include "platform/storage.h"
+
 
 /* A folder for each first digit of a key, with its share of the limit, so a store lists only one.
  */
@@ -59,7 +60,7 @@ static bool fetch(struct arena *arena, struct cache cache, const char *path, str
                    ? file_contents(arena, path, cache.limit / SHARDS, &bytes.size)
                    : NULL;
   if (!bytes.data || !entry_read(arena, bytes, &stored) || !text_equal(stored.key, entry->key) ||
-      !includes_unchanged(arena, stored.includes))
+      !includes_unchanged(arena, &stored.includes))
     return false;
   file_touch(path); /* it is the last to be trimmed now */
   *entry = stored;
@@ -107,7 +108,7 @@ struct compiled cache_compile(struct arena *arena, struct cache cache,
   bool storable = includes_find(arena, request, &entry.includes);
   entry.compiled = compile(arena, request);
   /* A header may have been edited while NVRTC ran. */
-  if (storable && !entry.compiled.error && includes_unchanged(arena, entry.includes))
+  if (storable && !entry.compiled.error && includes_unchanged(arena, &entry.includes))
     store(arena, cache, path, &entry);
   return entry.compiled;
 }

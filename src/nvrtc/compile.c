@@ -21,7 +21,7 @@ static void destroy_program(void *resource) {
 static nvrtc_result create(struct program *program, const struct compile_request *request,
                            struct sources sources) {
   nvrtc_result result = program->nvrtc.nvrtcCreateProgram(
-      &program->handle, sources.main, NOWHERE "source.cu", (int)sources.names.count,
+      &program->handle, sources.main, sources.name, (int)sources.names.count,
       (const char *const *)sources.texts.items, (const char *const *)sources.names.items);
   for (size_t i = 0; result == NVRTC_OK && i < request->expressions.count; i++)
     result = program->nvrtc.nvrtcAddNameExpression(program->handle, request->expressions.items[i]);
@@ -63,6 +63,19 @@ static struct bytes output(struct arena *arena, nvrtc_program program,
   return get(program, data) == NVRTC_OK ? (struct bytes){data, size} : (struct bytes){"", 0};
 }
 
+struct headers headers_in_memory(struct arena *arena, const struct compile_request *request) {
+  struct headers headers = {0};
+  list_extend(arena, &headers.names, request->given_names);
+  list_extend(arena, &headers.texts, request->given_texts);
+  for (size_t at = 0; at < request->stand_ins.size;) {
+    const char *name = request->stand_ins.data + at, *text = name + strlen(name) + 1;
+    list_add(arena, &headers.names, name);
+    list_add(arena, &headers.texts, text);
+    at += strlen(name) + strlen(text) + 2;
+  }
+  return headers;
+}
+
 struct compiled compile(struct arena *arena, const struct compile_request *request) {
   struct program *program = arena_alloc(arena, sizeof *program);
   const struct nvrtc *nvrtc = &program->nvrtc;
@@ -78,7 +91,7 @@ struct compiled compile(struct arena *arena, const struct compile_request *reque
 
   const char *log =
       output(arena, program->handle, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog).data;
-  compiled.log = text_replace(arena, log, NOWHERE "source.cu", request->name);
+  compiled.log = text_replace(arena, log, sources.name, request->name);
   for (size_t i = 0; result == NVRTC_OK && i < request->expressions.count; i++) {
     const char *symbol = NULL;
     result = nvrtc->nvrtcGetLoweredName(program->handle, request->expressions.items[i], &symbol);

@@ -8,10 +8,12 @@ struct compile_request {
   const char *nvrtc, *builtins; /* absolute paths */
   const char *versions;         /* of those and of the toolkit's headers */
   const char *source, *name;
+  const char *folder;          /* absolute, where the source's quoted includes are sought first; or NULL */
+  const char *implicit_macros; /* as implicit_macros.h describes them */
   const char *before, *after; /* our own code around the source; or NULL */
   struct list options;
-  struct list header_names, header_texts;
-  struct list given_names; /* of those, the caller's; the rest stand in for standard headers */
+  struct list given_names, given_texts; /* the caller's headers */
+  struct bytes stand_ins; /* for standard headers: a name, a zero, its text, a zero, and so on */
   struct list user_folders, toolkit_folders; /* absolute; searched in this order */
   struct list expressions;                   /* C++ names whose symbols are wanted */
   struct list words;                         /* to look for in the source and the user's headers */
@@ -32,6 +34,13 @@ struct compiled {
 static inline struct compiled failed_with(const char *code, const char *error) {
   return (struct compiled){.code = code, .error = error};
 }
+
+/* The caller's headers, and then the stand-ins. */
+struct headers {
+  struct list names, texts;
+};
+
+struct headers headers_in_memory(struct arena *arena, const struct compile_request *request);
 
 struct compiled compile(struct arena *arena, const struct compile_request *request);
 

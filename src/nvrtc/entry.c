@@ -50,7 +50,10 @@ struct bytes entry_write(struct arena *arena, const struct entry *entry) {
   put_list(&writer, entry->compiled.words);
   put_list(&writer, entry->compiled.variables);
   put_text(&writer, entry->compiled.reads_launch ? "yes" : "");
-  put_list(&writer, entry->includes);
+  put_list(&writer, entry->includes.contents);
+  put_list(&writer, entry->includes.stamps);
+  put_list(&writer, entry->includes.libraries);
+  put_text(&writer, entry->includes.libraries.count ? entry->includes.libraries_stamp : "");
   return sealed(&writer);
 }
 
@@ -91,6 +94,9 @@ bool entry_read(struct arena *arena, struct bytes bytes, struct entry *entry) {
   entry->compiled.words = take_list(arena, &rest);
   entry->compiled.variables = take_list(arena, &rest);
   entry->compiled.reads_launch = take(&rest).size > 0;
-  entry->includes = take_list(arena, &rest);
+  entry->includes.contents = take_list(arena, &rest);
+  entry->includes.stamps = take_list(arena, &rest);
+  entry->includes.libraries = take_list(arena, &rest);
+  entry->includes.libraries_stamp = take(&rest).data;
   return rest.data && !rest.size;
 }

@@ -2,15 +2,15 @@
 #ifndef CUDACOMPAT_ENTRY_H
 #define CUDACOMPAT_ENTRY_H
 
-#include "nvrtc/compile.h"
+#include "nvrtc/includes.h"
 
 /* It is part of the key, so entries of another format are never met, and age out. */
-#define ENTRY_FORMAT "cudacompat-cache 3"
+#define ENTRY_FORMAT "cudacompat-cache 4"
 
 struct entry {
   const char *key;
   struct compiled compiled;
-  struct list includes; /* as includes_find() gives them */
+  struct includes includes;
 };
 
 struct bytes entry_write(struct arena *arena, const struct entry *entry);

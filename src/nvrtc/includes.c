@@ -2,21 +2,29 @@
 
 #include "base/set.h"
 #include "nvrtc/digest.h"
+#include "nvrtc/directives.h"
+#include "nvrtc/stamps.h"
 #include "platform/files.h"
 
 enum { MOST_FILES = 20000, MOST_BYTES = 1 << 30 };
 
+enum watch { BY_CONTENT, BY_STAMP, WITH_ITS_LIBRARY };
+
+static const char nvidia_libraries[] = "cooperative_groups crt cub cuda nv thrust";
+
 struct text {
   const char *contents;
   const char *folder; /* NULL for a text in memory */
-  bool users;
+  enum watch watch;
 };
 
 struct scan {
   struct arena *arena;
   const struct compile_request *request;
-  struct list texts, *states;
-  struct set seen; /* paths */
+  struct includes *found;
+  struct headers headers;
+  struct list texts;
+  struct set seen; /* paths, and the names of headers in memory */
   bool certain;
 };
 
@@ -33,60 +41,77 @@ static const char *state_of(struct arena *arena, const char *path, struct text *
   return text_format(arena, "%s %s", digest, text->folder);
 }
 
-/* The preprocessor joins continued lines before it looks for directives. */
-static const char *spliced(struct arena *arena, const char *contents) {
-  char *text = text_copy(arena, contents), *to = text;
-  for (const char *from = text; *from;) {
-    const char *end = *from == '\\' ? from + 1 + strspn(from + 1, " \t") : "";
-    if (*end == '\r' || *end == '\n')
-      from = end + (text_after(end, "\r\n") ? 2 : 1);
-    else
-      *to++ = *from++;
-  }
-  *to = 0;
-  return text;
-}
-
 static void add_text(struct scan *scan, struct text text) {
-  text.contents = spliced(scan->arena, text.contents);
+  text.contents = lines_spliced(scan->arena, text.contents);
   list_add(scan->arena, &scan->texts,
            memcpy(arena_alloc(scan->arena, sizeof text), &text, sizeof text));
   scan->certain &= scan->texts.count < MOST_FILES;
 }
 
-static void visit(struct scan *scan, const char *path, bool users) {
+static void note(struct scan *scan, struct list *states, const char *path, const char *state) {
+  list_add(scan->arena, states, path);
+  list_add(scan->arena, states, state);
+}
+
+/* A toolkit's file that is absent is not noted, as the key has the time of the toolkit's folder. */
+static void visit(struct scan *scan, const char *path, enum watch watch) {
   if (!set_add(scan->arena, &scan->seen, path))
     return;
-  struct text text = {.users = users};
-  const char *state = state_of(scan->arena, path, &text);
-  if (users) {
-    list_add(scan->arena, scan->states, path);
-    list_add(scan->arena, scan->states, state);
+  struct text text = {.watch = watch};
+  if (watch == BY_CONTENT) {
+    note(scan, &scan->found->contents, path, state_of(scan->arena, path, &text));
+  } else if (is_file(path)) {
+    if (watch == BY_STAMP)
+      note(scan, &scan->found->stamps, path, stamp_of(scan->arena, path));
+    text.folder = real_path(scan->arena, path_folder(scan->arena, path));
+    text.contents = text.folder ? file_contents(scan->arena, path, MOST_BYTES, NULL) : NULL;
   }
   if (text.contents)
     add_text(scan, text);
 }
 
+static const char *first_folder(struct arena *arena, const char *name) {
+  return text_slice(arena, name, strcspn(name, "/"));
+}
+
 /* One absent "cub" stands for the hundreds of headers that would be under it. */
 static void visit_users(struct scan *scan, const char *folder, const char *name) {
-  const char *top =
-      path_join(scan->arena, folder, text_slice(scan->arena, name, strcspn(name, "/")));
-  visit(scan, is_folder(top) ? path_join(scan->arena, folder, name) : top, true);
+  const char *top = path_join(scan->arena, folder, first_folder(scan->arena, name));
+  visit(scan, is_folder(top) ? path_join(scan->arena, folder, name) : top, BY_CONTENT);
+}
+
+static void visit_library(struct scan *scan, const char *library, const char *path) {
+  if (!text_listed(scan->found->libraries, library) && is_file(path))
+    list_add(scan->arena, &scan->found->libraries, library);
+  visit(scan, path, WITH_ITS_LIBRARY);
+}
+
+/* conda's toolkit shares its folder with whatever else is installed. */
+static void visit_toolkit(struct scan *scan, const struct text *from, const char *folder, const char *name) {
+  const char *top = first_folder(scan->arena, name), *path = path_join(scan->arena, folder, name);
+  if (from->watch == WITH_ITS_LIBRARY || text_has_word(nvidia_libraries, top))
+    visit_library(scan, top[0] == '.' ? path : path_join(scan->arena, folder, top), path);
+  else if (text_equal(top, name) || text_equal(top, "."))
+    visit(scan, path, BY_STAMP);
+  else if (is_folder(path_join(scan->arena, folder, top)))
+    visit(scan, path, BY_CONTENT);
 }
 
 static void follow(struct scan *scan, const struct text *from, const char *name) {
-  struct list users = scan->request->user_folders, toolkits = scan->request->toolkit_folders;
+  const struct compile_request *request = scan->request;
   if (is_absolute(name)) {
-    visit(scan, name, true);
+    visit(scan, name, BY_CONTENT);
     return;
   }
+  for (size_t i = request->given_names.count; i < scan->headers.names.count; i++)
+    if (text_equal(scan->headers.names.items[i], name) && set_add(scan->arena, &scan->seen, name))
+      add_text(scan, (struct text){scan->headers.texts.items[i], NULL, WITH_ITS_LIBRARY});
+  for (size_t i = 0; i < request->user_folders.count; i++)
+    visit_users(scan, request->user_folders.items[i], name);
+  for (size_t i = 0; i < request->toolkit_folders.count; i++)
+    visit_toolkit(scan, from, request->toolkit_folders.items[i], name);
   if (from->folder)
-    visit(scan, path_join(scan->arena, from->folder, name), from->users);
-  for (size_t i = 0; i < users.count; i++)
-    visit_users(scan, users.items[i], name);
-  /* The toolkit's headers matter only in that they may include one of the user's. */
-  for (size_t i = 0; users.count && i < toolkits.count; i++)
-    visit(scan, path_join(scan->arena, toolkits.items[i], name), false);
+    visit(scan, path_join(scan->arena, from->folder, name), from->watch);
 }
 
 static bool is_directive(const char *start, const char *word) {
@@ -105,36 +130,44 @@ static void follow_all(struct scan *scan, const struct text *text, const char *k
     rest += strspn(rest, " \t");
     bool is_test = *rest == '(' && word > text->contents && word[-1] == '_';
     rest += strspn(rest, "( \t");
-    if (*rest == '"' || *rest == '<')
-      follow(scan, text,
-             text_slice(scan->arena, rest + 1, strcspn(rest + 1, *rest == '"' ? "\"\n" : ">\n")));
-    else if (text->users && (is_test || is_directive(text->contents, word)))
+    if (header_name_length(rest))
+      follow(scan, text, text_slice(scan->arena, rest + 1, header_name_length(rest)));
+    else if (text->watch == BY_CONTENT && (is_test || is_directive(text->contents, word)))
       scan->certain = false; /* a macro names the file */
   }
 }
 
 bool includes_find(struct arena *arena, const struct compile_request *request,
-                   struct list *states) {
-  struct scan scan = {arena, request, {0}, states, {0}, true};
-  add_text(&scan, (struct text){request->source, NULL, true});
-  for (size_t i = 0; i < request->header_texts.count; i++)
-    add_text(&scan, (struct text){request->header_texts.items[i], NULL, true});
+                   struct includes *found) {
+  struct scan scan = {.arena = arena, .request = request, .headers = headers_in_memory(arena, request), .found = found, .certain = true};
+  add_text(&scan, (struct text){request->source, request->folder, BY_CONTENT});
+  for (size_t i = 0; i < request->given_names.count; i++)
+    add_text(&scan, (struct text){request->given_texts.items[i], NULL, BY_CONTENT});
   for (size_t i = 0; scan.certain && i < scan.texts.count; i++) {
     const struct text *text = scan.texts.items[i];
     follow_all(&scan, text, "include");
     follow_all(&scan, text, "embed");
     follow_all(&scan, text, "import");
-    if (text->users && (strstr(text->contents, "__TIME") || strstr(text->contents, "__DATE__") ||
+    if (text->watch == BY_CONTENT && (strstr(text->contents, "__TIME") || strstr(text->contents, "__DATE__") ||
                         strstr(text->contents, "?\?/") || strstr(text->contents, "?\?=")))
       scan.certain = false;
   }
+  found->libraries_stamp = libraries_stamp(arena, found->libraries);
   return scan.certain;
 }
 
-bool includes_unchanged(struct arena *arena, struct list states) {
-  struct text text;
-  for (size_t i = 0; i + 1 < states.count; i += 2)
-    if (!text_equal(state_of(arena, states.items[i], &text), states.items[i + 1]))
+static bool stamps_hold(struct arena *arena, struct list stamps) {
+  for (size_t i = 0; i + 1 < stamps.count; i += 2)
+    if (!text_equal(stamp_of(arena, stamps.items[i]), stamps.items[i + 1]))
       return false;
   return true;
+}
+
+bool includes_unchanged(struct arena *arena, const struct includes *includes) {
+  struct text text;
+  struct list contents = includes->contents;
+  for (size_t i = 0; i + 1 < contents.count; i += 2)
+    if (!text_equal(state_of(arena, contents.items[i], &text), contents.items[i + 1]))
+      return false;
+  return stamps_hold(arena, includes->stamps) && libraries_unchanged(arena, includes->libraries, includes->libraries_stamp);
 }

@@ -1,14 +1,23 @@
-/* Which of the user's files a compile could read. NVRTC cannot say, so every #include is followed,
-   whatever #if it is under, into every folder that might supply it. */
+/* Which files a compile could read. NVRTC cannot say, so every #include is followed, whatever #if it is
+   under, into every folder that might supply it. */
 #ifndef CUDACOMPAT_INCLUDES_H
 #define CUDACOMPAT_INCLUDES_H
 
 #include "nvrtc/compile.h"
 
-/* Adds paths, each followed by its state. Returns false if the output depends on more than that. */
-bool includes_find(struct arena *arena, const struct compile_request *request, struct list *states);
+struct includes {
+  /* These two lists have paths, each followed by its state. */
+  struct list contents; /* the user's files, and other libraries' inside a toolkit */
+  struct list stamps;   /* the toolkit's own, such as cuda_fp16.h */
+  /* The folders of CUB, libcu++ and the like, and one stamp for all that is in them. */
+  struct list libraries;
+  const char *libraries_stamp;
+};
+
+/* Returns false if the output depends on more than these files. */
+bool includes_find(struct arena *arena, const struct compile_request *request, struct includes *found);
 
 /* Whether each of those paths still has its state. */
-bool includes_unchanged(struct arena *arena, struct list states);
+bool includes_unchanged(struct arena *arena, const struct includes *includes);
 
 #endif

@@ -29,13 +29,14 @@ static void add_installed(struct digest *key, const char *path) {
 const char *key_of_compile(struct arena *arena, const struct compile_request *request) {
   struct digest *key = digest_begin(arena);
   const char *const texts[] = {ENTRY_FORMAT,  request->versions, request->source,
-                               request->name, request->before,   request->after};
-  const struct list lists[] = {request->options,      request->header_names, request->header_texts,
+                               request->name, request->before,   request->after, request->folder, request->implicit_macros};
+  const struct list lists[] = {request->options,      request->given_names, request->given_texts,
                                request->user_folders, request->expressions,  request->words};
   for (size_t i = 0; i < COUNT_OF(texts); i++)
     add_text(key, texts[i]);
   for (size_t i = 0; i < COUNT_OF(lists); i++)
     add_list(key, lists[i]);
+  digest_add(key, request->stand_ins);
   add_installed(key, request->nvrtc);
   add_installed(key, request->builtins);
   for (size_t i = 0; i < request->toolkit_folders.count; i++)

@@ -1,13 +1,15 @@
 #include "nvrtc/sources.h"
 
 #include "host.h"
+#include "nvrtc/directives.h"
+#include "nvrtc/implicit_macros.h"
 #include "platform/files.h"
 
 enum { MOST_FILES = 20000, MOST_BYTES = 1 << 28 };
 
 struct text {
   const char *contents, *label;
-  const char *folder, *real_path; /* NULL for a text that the caller gave */
+  const char *folder, *real_path; /* NULL for a text that is in no file */
   const char *adopted;            /* the same, with its includes renamed to texts in memory */
   struct list macros;             /* those that stand for the name in one of its includes */
 };
@@ -15,6 +17,7 @@ struct text {
 struct tree {
   struct arena *arena;
   const struct compile_request *request;
+  struct headers headers;
   struct list texts;                /* the source, the request's headers, then the files */
   struct list folders;              /* in which a header is looked for */
   struct list defined;              /* each macro that may name a file, and then that name */
@@ -45,7 +48,7 @@ static bool is_ascii(const char *text) {
 static void add_text(struct tree *tree, struct text text) {
   const char *given = text.contents;
   text.contents = cleaned(tree->arena, given);
-  if (text.folder)
+  if (text.real_path)
     tree->needs_adopting |=
         !text_equal(given, text.contents) || (NVRTC_NEEDS_ASCII_PATHS && !is_ascii(text.label));
   list_add(tree->arena, &tree->texts,
@@ -76,28 +79,13 @@ static size_t resolve(struct tree *tree, const char *beside, const char *name) {
   if (is_absolute(name))
     return add_file(tree, name);
   size_t index = beside ? add_file(tree, path_join(tree->arena, beside, name)) : 0;
-  if (text_listed(tree->request->header_names, name)) {
+  if (text_listed(tree->headers.names, name)) {
     tree->needs_adopting |= index != 0; /* or NVRTC would take the stand-in for this neighbour */
     return index;
   }
   for (size_t i = 0; !index && i < folders.count; i++)
     index = add_file(tree, path_join(tree->arena, folders.items[i], name));
   return index;
-}
-
-/* What follows the word, if the line is that directive; or else "". */
-static const char *after_directive(const char *line, const char *word) {
-  const char *rest = text_after(line + strspn(line, " \t"), "#");
-  rest = rest ? text_after(rest + strspn(rest, " \t"), word) : NULL;
-  return rest ? rest + strspn(rest, " \t") : "";
-}
-
-/* Of the name in quotes or brackets at `open`; 0 if there is none. */
-static size_t name_length(const char *open) {
-  if (*open != '"' && *open != '<')
-    return 0;
-  size_t length = strcspn(open + 1, *open == '"' ? "\"\n" : ">\n");
-  return open[length + 1] == '"' || open[length + 1] == '>' ? length : 0;
 }
 
 static const char *first_word(struct arena *arena, const char *text) {
@@ -107,9 +95,9 @@ static const char *first_word(struct arena *arena, const char *text) {
 static void note_definition(struct tree *tree, const char *line) {
   const char *macro = after_directive(line, "define"), *value = macro + strcspn(macro, " \t\n");
   value += strspn(value, " \t");
-  if (name_length(value)) {
+  if (header_name_length(value)) {
     list_add(tree->arena, &tree->defined, first_word(tree->arena, macro));
-    list_add(tree->arena, &tree->defined, text_slice(tree->arena, value + 1, name_length(value)));
+    list_add(tree->arena, &tree->defined, text_slice(tree->arena, value + 1, header_name_length(value)));
   }
 }
 
@@ -139,9 +127,9 @@ static void follow_includes(struct tree *tree, struct text *text) {
   struct arena *arena = tree->arena;
   struct list pieces = {0};
   const char *copied = text->contents;
-  for (const char *line = copied; *line; line += strcspn(line, "\n"), line += *line == '\n') {
+  for (const char *line = copied; *line; line = next_line(line)) {
     const char *open = after_directive(line, "include");
-    size_t length = name_length(open);
+    size_t length = header_name_length(open);
     note_definition(tree, line);
     if (*open && !length)
       list_add(arena, &text->macros, first_word(arena, open));
@@ -178,15 +166,24 @@ static const char *labelled(const struct tree *tree, const struct text *text) {
                      tree->needs_adopting ? text->adopted : text->contents);
 }
 
-static struct list words_in(const struct tree *tree) {
-  struct list words = tree->request->words, found = {0};
+/* The contents of all but the stand-ins, which come after the caller's own headers. */
+static struct list users_texts(const struct tree *tree) {
+  const struct compile_request *request = tree->request;
+  struct list texts = {0};
+  for (size_t i = 0; i < tree->texts.count; i++)
+    if (i <= request->given_names.count || i > tree->headers.names.count)
+      list_add(tree->arena, &texts, ((const struct text *)tree->texts.items[i])->contents);
+  return texts;
+}
+
+static struct list words_in(struct arena *arena, struct list texts, struct list words) {
+  struct list found = {0};
   for (size_t w = 0; w < words.count; w++) {
     size_t i = 0;
-    while (i < tree->texts.count &&
-           !strstr(((const struct text *)tree->texts.items[i])->contents, words.items[w]))
+    while (i < texts.count && !strstr(texts.items[i], words.items[w]))
       i++;
-    if (i < tree->texts.count)
-      list_add(tree->arena, &found, words.items[w]);
+    if (i < texts.count)
+      list_add(arena, &found, words.items[w]);
   }
   return found;
 }
@@ -207,18 +204,21 @@ static struct list place_folders(struct tree *tree) {
 }
 
 struct sources sources_of(struct arena *arena, const struct compile_request *request) {
-  struct tree tree = {.arena = arena, .request = request};
+  struct tree tree = {.arena = arena, .request = request, .headers = headers_in_memory(arena, request)};
   struct list folders = place_folders(&tree);
-  struct list given = request->header_names;
-  add_text(&tree, (struct text){.contents = request->source, .label = request->name});
+  struct list given = tree.headers.names;
+  add_text(&tree, (struct text){.contents = request->source, .label = request->name, .folder = request->folder});
   for (size_t i = 0; i < given.count; i++)
     add_text(&tree,
-             (struct text){.contents = request->header_texts.items[i], .label = given.items[i]});
+             (struct text){.contents = tree.headers.texts.items[i], .label = given.items[i]});
   follow_all(&tree);
 
-  struct sources sources = {.folders = folders, .words = words_in(&tree)};
+  struct list own = users_texts(&tree);
+  struct sources sources = {.folders = folders, .words = words_in(arena, own, request->words)};
+  bool can_name_folder = request->folder && !(NVRTC_NEEDS_ASCII_PATHS && !is_ascii(request->folder));
+  sources.name = path_join(arena, can_name_folder ? request->folder : NOWHERE ".", "cudacompat-source.cu");
   sources.main =
-      text_format(arena, "%s%s%s", request->before ? request->before : "",
+      text_format(arena, "%s%s%s%s", request->before ? request->before : "", implicit_macros_for(arena, request->implicit_macros, own),
                   labelled(&tree, tree.texts.items[0]), request->after ? request->after : "");
   for (size_t i = 1; i < (tree.needs_adopting ? tree.texts.count : given.count + 1); i++) {
     list_add(arena, &sources.names, name_in_memory(arena, i));

@@ -5,11 +5,11 @@
 #include "nvrtc/compile.h"
 
 /* NVRTC looks for a quoted include beside the text that has it, which for a text in memory is the
-   current directory. So each such text gets a name in a folder that cannot exist. */
+   current directory. So each such text gets a name in its own folder, or in one that cannot exist. */
 #define NOWHERE "/proc/cudacompat/"
 
 struct sources {
-  const char *main;
+  const char *main, *name;
   struct list names, texts; /* of the headers in memory */
   struct list folders;      /* for NVRTC to search */
   struct list words;        /* those of the request's that a text of the user's has */

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum lock { LOCK_DRIVER, LOCK_BUILTINS, LOCK_OLD_NVRTC };
+enum lock { LOCK_DRIVER, LOCK_BUILTINS, LOCK_CACHE, LOCK_OLD_NVRTC };
 
 void lock_take(enum lock lock);
 void lock_release(enum lock lock);

@@ -18,9 +18,7 @@ local function for_compile(options, kind)
     local name, value = definition:match "^([^=]*)=(.*)"
     passed.defines[name or definition] = value or true
   end
-  if options.file ~= "-" then -- as with any compiler, the headers beside it are asked for
-    table.insert(passed.include, 1, (paths.folder(options.file) or ".") .. "/")
-  end
+  passed.folder = options.file ~= "-" and (paths.folder(options.file) or ".") .. "/" or nil
   if kind == "ptx" and options.arch then -- every NVRTC can make that
     passed.arch = options.arch:gsub("^sm_", "compute_")
   end

@@ -1,13 +1,13 @@
 -- Compiles source with the NVRTC that suits the job.
 local active_policy = require "cudacompat.policy.active"
 local arguments = require "cudacompat.base.arguments"
+local attempts = require "cudacompat.kernels.attempts"
 local choice = require "cudacompat.kernels.choice"
 local core = require "cudacompat.base.native"
 local facts = require "cudacompat.model.facts"
 local gpu_names = require "cudacompat.model.gpu_names"
 local hints = require "cudacompat.kernels.hints"
 local installed = require "cudacompat.machine.nvrtcs"
-local like_nvcc = require "cudacompat.kernels.like_nvcc"
 local lists = require "cudacompat.base.lists"
 local query = require "cudacompat.machine.query"
 local requests = require "cudacompat.kernels.request"
@@ -143,7 +143,7 @@ function nvrtc.build(caller, source, options, job)
   choices, message, code = nvrtc.choices(options, job)
   for _, chosen in ipairs(choices or {}) do
     local compilation = { request = request, chosen = chosen }
-    compiled, message, code, compilation = like_nvcc.compile(compilation, names, with_globals)
+    compiled, message, code, compilation = attempts.compile(compilation, names, with_globals)
     if compiled then
       return compiled, nil, nil, compilation
     elseif code == "compile-failed" then -- any other failure is this NVRTC's, and the next may do

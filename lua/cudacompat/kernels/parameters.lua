@@ -17,11 +17,14 @@ local function text_of(type, detail)
   local target = type.target --[[@as cudacompat.Type]]
   if type.kind == "pointer" then
     return text_of(target, "alignment") .. (target.kind == "pointer" and "*" or " *")
-  elseif type.kind == "void" or type.name then
+  elseif type.kind == "void" or type.kind == "scalar" then
     return type.name or "void"
   end
   local text, is_said
-  if type.kind == "array" then
+  if type.name then
+    -- std::complex is aligned as its parts are, and cuda::std::complex as a vector is.
+    text, is_said = type.name, detail == "fields" and type.alignment ~= type.size
+  elseif type.kind == "array" then
     text = ("%s[%d]"):format(text_of(target, detail), type.count)
     is_said = detail and type.alignment ~= types.array(target, type.count).alignment
   else

@@ -8,6 +8,7 @@ local parameters = require "cudacompat.kernels.parameters"
 local ptx = require "cudacompat.kernels.ptx"
 local reader = require "cudacompat.kernels.reader"
 local signatures = require "cudacompat.kernels.signatures"
+local stand_ins = require "cudacompat.kernels.stand_ins"
 local types = require "cudacompat.kernels.types"
 
 local program = {}
@@ -65,10 +66,12 @@ local function run(job, fields, only_cached)
     toolkit_folders = compiler.folders,
     source = request.source,
     name = request.name,
+    folder = request.folder,
+    implicit_macros = stand_ins.IMPLICIT_MACROS,
     options = options_for(job),
-    header_names = request.header_names,
     given_names = request.given_names,
-    header_texts = request.header_texts,
+    given_texts = request.given_texts,
+    stand_ins = request.stand_ins,
     user_folders = request.user_folders,
     words = WORDS,
     expressions = fields.expressions,
@@ -101,35 +104,6 @@ local function ask(job, questions, only_cached)
     compiled.questions = questions
   end
   return compiled, message, code
-end
-
----Tries the fuller questions first. Whatever fails, the user sees only what is theirs to mend.
----@param job cudacompat.Compilation
----@param attempts cudacompat.Questions[]
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
-local function ask_in_turn(job, attempts)
-  local compiled, message, code
-  for index, questions in ipairs(attempts) do
-    compiled, message, code = ask(job, questions)
-    local may_be_ours = message and (message:find "cudacompat" or message:find "__nv_name_map")
-    if compiled then
-      return compiled
-    elseif code ~= "compile-failed" or not may_be_ours then
-      return nil, message, code
-    end
-    if index == 1 then
-      local bare, own_message = run(job)
-      if not bare then
-        return nil, own_message, code
-      end
-    end
-  end
-  local named, about_names = run(job, { expressions = attempts[1].kernels })
-  return nil,
-    named and "the kernels' signatures cannot be read; that needs C++11 or later:\n" .. message or about_names,
-    code
 end
 
 ---The names that look as if they were declared as globals. It saves a second compile where it is right.
@@ -208,8 +182,8 @@ end
 ---@param job cudacompat.Compilation
 ---@param kernels string[]
 ---@param with_globals boolean
----@return cudacompat.Questions[] attempts the fullest first
-local function attempts_for(job, kernels, with_globals)
+---@return cudacompat.Questions[] questions the fullest first; some sources make an error of those
+function program.questions_for(job, kernels, with_globals)
   local guesses = with_globals and guessed_globals(job.request) or {}
   local attempts = { { kernels = kernels, globals = guesses, are_guesses = true, reads_fields = true } }
   attempts[2] = guesses[1] and { kernels = kernels, globals = {}, reads_fields = true }
@@ -234,27 +208,23 @@ local function described(job, compiled, with_globals)
 end
 
 ---@param job cudacompat.Compilation
----@param kernels string[]
+---@param questions cudacompat.Questions
 ---@param with_globals boolean
----@return cudacompat.Compiled? compiled if any attempt is in the cache
-function program.cached(job, kernels, with_globals)
-  for _, questions in ipairs(attempts_for(job, kernels, with_globals)) do
-    local compiled = ask(job, questions, true)
-    if compiled then
-      return described(job, compiled, with_globals)
-    end
-  end
+---@param only_cached? boolean
+---@return cudacompat.Compiled? compiled
+---@return string? message
+---@return string? code
+function program.compile(job, questions, with_globals, only_cached)
+  local compiled, message, code = ask(job, questions, only_cached)
+  return compiled and described(job, compiled, with_globals), message, code
 end
 
 ---@param job cudacompat.Compilation
 ---@param kernels string[]
----@param with_globals boolean
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
-function program.compile(job, kernels, with_globals)
-  local compiled, message, code = ask_in_turn(job, attempts_for(job, kernels, with_globals))
-  return compiled and described(job, compiled, with_globals), message, code
+---@return string? log if the source, with no code of ours and only those names, does not compile
+function program.own_errors(job, kernels)
+  local compiled, log = run(job, { expressions = kernels })
+  return not compiled and log or nil
 end
 
 ---An instance of a variable template, whose name cannot be known before it is asked for.

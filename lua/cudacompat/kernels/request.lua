@@ -15,6 +15,7 @@ local BYTE_ORDER_MARK = "\239\187\191"
 ---@class cudacompat.CompileOptions: cudacompat.NvrtcPlaces
 ---@field arch? string a target such as "sm_90" or "compute_80", or a GPU's name or capability
 ---@field name? string the file name that errors give
+---@field folder? string the one that the source lies in, where its quoted includes are sought first
 ---@field options? string[] NVRTC's own
 ---@field defines? table<string, string|number|boolean>
 ---@field include? string[] folders
@@ -28,6 +29,7 @@ local BYTE_ORDER_MARK = "\239\187\191"
 requests.options = {
   arch = "text",
   name = "path",
+  folder = "path",
   options = "texts",
   defines = "table",
   include = "texts",
@@ -46,10 +48,11 @@ requests.options = {
 ---@class cudacompat.Request
 ---@field source string
 ---@field name string
+---@field folder? string
 ---@field options string[]
----@field header_names string[]
----@field header_texts string[]
----@field given_names? string[] of those, the caller's own
+---@field given_names string[] of the caller's headers
+---@field given_texts string[]
+---@field stand_ins? string as src/nvrtc/compile.h describes them
 ---@field user_folders string[]
 ---@field cacheable boolean
 ---@field has_standard? boolean
@@ -94,6 +97,9 @@ end
 ---@param given string[]
 ---@param preamble string[] gets a line for each header to include first
 local function read_options(caller, request, given, preamble)
+  given = lists.map(given, function(option)
+    return option:match "^%s*(.*)" -- as NVRTC reads it
+  end)
   local index = 1
   while given[index] do
     local option, following = given[index], given[index + 1]
@@ -128,12 +134,28 @@ local function names_in(caller, what, map)
   return maps.sorted_keys(map)
 end
 
+---Before Lua 5.3, a number is an integer if it is whole, and small enough to be exact.
+---@param number number
+---@return boolean
+local function is_integer(number)
+  local type_of = rawget(math, "type")
+  if type_of then
+    return type_of(number) == "integer"
+  end
+  return number % 1 == 0 and math.abs(number) < 2 ^ 53
+end
+
 ---A number as C reads it, whatever the locale. A float stays one, or `1 / A` would change.
 ---@param number number
 ---@return string
 local function literal(number)
+  if is_integer(number) and number == -2 ^ 63 then
+    return "(-9223372036854775807LL - 1)" -- its digits alone would be unsigned
+  elseif is_integer(number) then
+    return ("%d"):format(number)
+  end
   local text = tonumber(tostring(number)) == number and tostring(number) or ("%.17g"):format(number)
-  return (text:gsub("[^%de+-]+", "."))
+  return text:find "^%-?%d+$" and text .. ".0" or (text:gsub("[^%de+-]+", "."))
 end
 
 ---A line of source and not -D, with which a macro such as T would break NVRTC's built-in header.
@@ -178,33 +200,37 @@ end
 ---@param texts table by name
 local function read_headers(caller, request, texts)
   request.given_names = names_in(caller, "headers", texts)
-  request.header_names = lists.join(request.given_names)
-  for index, name in ipairs(request.header_names) do
+  for index, name in ipairs(request.given_names) do
     arguments.check(caller, "the header " .. name, texts[name], "text")
-    request.header_texts[index] = texts[name]
+    request.given_texts[index] = texts[name]
   end
 end
 
 ---@param request cudacompat.Request
 ---@param text string the source and the headers
-local function provide_headers(request, text)
-  local needs_standard, wanted = request.user_folders[1] ~= nil, request.toolkit_headers
+---@return cudacompat.Request
+local function with_headers(request, text)
+  local wanted = request.toolkit_headers
   local function want(header)
     wanted[#wanted + 1] = not lists.position(wanted, header) and header or nil
   end
   request.included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.+]*)')
   for _, name in ipairs(request.included) do
     if headers.is_standard(name) then
-      needs_standard = true
       want(telling_header_of["cuda/"])
     else
       want(telling_header_of[name:match "^[^/]*/?"])
       want "cuda_fp16.h"
     end
   end
-  if needs_standard then
-    headers.add_standard(request)
-  end
+  request.stand_ins = (request.included[1] or request.user_folders[1]) and headers.stand_ins_for(request, {})
+  return request
+end
+
+---@param folder string
+---@return string? real_path if it is a folder
+local function real_folder(folder)
+  return core.file_kind(folder) == "folder" and core.real_path(folder) or nil
 end
 
 ---@param caller string the public function's name
@@ -228,8 +254,8 @@ function requests.new(caller, source, options)
     name = options.name or "kernel.cu",
     cacheable = options.cache ~= false,
     options = {},
-    header_names = {},
-    header_texts = {},
+    given_names = {},
+    given_texts = {},
     user_folders = options.include and lists.join(options.include) or {},
     toolkit_headers = {},
   }
@@ -251,23 +277,26 @@ function requests.new(caller, source, options)
     .. "#line 1\n"
     .. request.source
 
-  local text = request.source .. table.concat(request.header_texts)
+  local text = request.source .. table.concat(request.given_texts)
   if text:find("\255", 1, true) then
     return nil,
       "the source or a header has the byte 255, where NVRTC would stop reading; it must be text in UTF-8",
       "bad-input"
   end
   for index, folder in ipairs(request.user_folders) do
-    local real = core.file_kind(folder) == "folder" and core.real_path(folder)
+    local real = real_folder(folder)
     if not real then
       return nil, ("the include folder %s does not exist"):format(folder), "bad-input"
     end
     request.user_folders[index] = real
   end
+  request.folder = options.folder and real_folder(options.folder)
+  if options.folder and not request.folder then
+    return nil, ("the folder %s does not exist"):format(options.folder), "bad-input"
+  end
   request.lacks_int128 = (text:find("__int128", 1, true) or text:find("__uint128_t", 1, true))
     and not table.concat(request.options):find "device%-int128"
-  provide_headers(request, text)
-  return request
+  return with_headers(request, text)
 end
 
 return requests

@@ -46,7 +46,7 @@ local function read_type(next_number, may_be_moved)
   end
   local array = types.array(part, count)
   array.alignment = alignment --[[@as integer]]
-  array.name = kind == "complex" and alignment == size and "complex" .. 8 * size or nil
+  array.name = kind == "complex" and "complex" .. 8 * size or nil
   return array
 end
 

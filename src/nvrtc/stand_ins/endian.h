@@ -1,0 +1,2 @@
+#include <cudacompat/host_macros.h>
+#include <cudacompat/platform.h>

@@ -1,0 +1,2 @@
+#include <cudacompat/limit_macros.h>
+#include <cudacompat/platform.h>

@@ -1,0 +1,3 @@
+namespace std {
+using ::memcpy; using ::memset; using ::size_t;
+}

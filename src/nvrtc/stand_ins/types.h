@@ -1,0 +1,2 @@
+#include <cudacompat/stdint.h>
+#include <cudacompat/system_types.h>
