@@ -240,6 +240,28 @@ describe("where the driver cannot start", function()
     )
   end)
 
+  it("an ordinary driver is no forward-compatibility library, though it has the note of one", function()
+    local folder = system.folder "lib64"
+    local library = needs.toolkit "conda-compat-575" .. "/cuda-compat/libcuda.so.575.57.08"
+    system.output { "cp", library, folder }
+    system.link("libcuda.so.575.57.08", folder .. "/libcuda.so.1")
+    local finding = diagnosis({ id = "2204", module = "580.65.06" }, { LD_LIBRARY_PATH = folder })
+    assert.equal("driver-library-mismatch", finding.code)
+    assert.not_matches("compat", finding.summary .. finding.fixes[1].summary)
+  end)
+
+  it("a control device that answers is evidence of a GPU, where no PCI bus shows one", function()
+    local script =
+      [[mount -t tmpfs none /dev && touch /dev/nvidiactl /dev/null && exec "$0"/bin/cudacompat doctor --json]]
+    local result = system.run(
+      { "sh", "-c", script, system.prefix },
+      { machine = needs.machine(), product = true }
+    )
+    local report = assert(require("dkjson").decode(result.out), result.err)
+    assert.same({ "broken", "driver-missing" }, { report.verdict, report.findings[1].code })
+    assert.is_nil(reports.finding(report, "no-gpu"))
+  end)
+
   it("a Linux driver inside WSL hides WSL's own", function()
     local machine = needs.machine()
     fixtures.library(machine .. "/usr/lib/wsl/lib/libcuda.so.1")

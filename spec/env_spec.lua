@@ -43,6 +43,30 @@ describe("env", function()
     assert.equal("8.6;9.0+PTX", env("--for", "torch7", "--gpu", "8.6", "--gpu", "12.0").TORCH_CUDA_ARCH_LIST)
   end)
 
+  it("keeps the user's own flags, and changes nothing when it is run again", function()
+    local words = { "env", "--gpu", "A100", "--driver", "580.65.06", "--for", "nvcc" }
+    local flags = '-O3 -arch sm_70 -DNAME="a  b" --generate-code=arch=compute_60,code=sm_60'
+    for _ = 1, 2 do
+      flags = system.json(words, { machine = machine, env = { NVCCFLAGS = flags } }).NVCCFLAGS
+      assert.matches('^%-O3 %-DNAME="a  b" %-gencode[^D]*sm_80[^D]*$', flags)
+      assert.not_matches("sm_[67]0", flags)
+    end
+  end)
+
+  it("keeps the extra indexes that pip has, from a variable or a file #once", function()
+    local home, own = system.folder(), "https://a.example/simple https://b.example/simple"
+    system.write(home .. "/.config/pip/pip.conf", "[global]\nextra-index-url =\n  " .. own:gsub(" ", "\n  "))
+    local words = { "env", "--gpu", "A100", "--driver", "570.26", "--for", "pip" }
+    local function extra_indexes(variable)
+      local options = { env = { HOME = home, PIP_EXTRA_INDEX_URL = variable } }
+      return system.json(words, options).PIP_EXTRA_INDEX_URL
+    end
+    local ours = " https://download.pytorch.org/whl/cu126"
+    assert.equal(own .. ours, extra_indexes(nil))
+    assert.equal("https://c.example" .. ours, extra_indexes "https://c.example")
+    assert.equal(own .. ours, extra_indexes(own .. " https://download.pytorch.org/whl/cu118"))
+  end)
+
   it("says why no toolkit fits", function()
     local failure, result = env("--gpu", "GTX 1060", "--toolkit", "/usr/local/cuda-13.0")
     assert.same({ "arch-dropped", 1 }, { failure.code, result.status })

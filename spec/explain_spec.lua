@@ -231,6 +231,12 @@ describe("a log", function()
     assert.equal(3, system.cli({ "explain" }, { input = "hello" }).status)
   end)
 
+  it("that is cut off is unknown, however sound the machine", function()
+    local sound = { gpus = { "A100" }, driver = "580.65.06", toolkit = "12.4", here = true }
+    local log = 'Traceback (most recent call last):\n  File "train.py", line 3, in <module>\n    loss.backw'
+    assert.equal("unknown", assert(cuda.explain(log, sound)).verdict)
+  end)
+
   it("that is healthy raises no error", function()
     for _, log in ipairs {
       smi("Tesla T4", "550.54.14", "12.4") .. nvcc "12.4.131" .. "torch 2.6.0+cu124\n",

@@ -136,6 +136,17 @@ describe("with real parts #once", function()
     )
   end)
 
+  it("that fix keeps the flags that the user has set, which no report shows", function()
+    local options = { env = with_new_gcc() }
+    options.env.NVCC_APPEND_FLAGS = "-DOWN=hunter2 -ccbin gcc"
+    local fix = system.json({ "doctor" }, options).findings[1].fixes[1]
+    assert.matches("^%-ccbin=", fix.append.NVCC_APPEND_FLAGS)
+    assert.not_matches("hunter2", fix.command)
+    local needs_flag =
+      system.write(system.folder() .. "/k.cu", "#ifndef OWN\n#error\n#endif\n" .. system.read(source))
+    assert.equal(0, system.run({ "sh", "-c", fix.command .. '; nvcc -c "$0"', needs_flag }, options).status)
+  end)
+
   it("the fix for a target that is too new makes nvcc compile", function()
     local nvcc = needs.toolkit "conda-12.9" .. "/bin/nvcc"
     local log = system.output { nvcc, "--version" }

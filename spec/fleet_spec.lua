@@ -102,6 +102,21 @@ describe("fleet merge", function()
     return system.write(("%s/%s.json"):format(system.folder(), name), json.encode(node(name, ...)))
   end
 
+  it("keeps the keys that a site added, also on a node that is merged again", function()
+    local path = system.folder() .. "/fleet.json"
+    system.cli { "fleet", "merge", saved("g1", "8.0", "550.54"), saved("g2", "8.0", "550.54"), "-o", path }
+    local inventory = json.decode(system.read(path))
+    inventory.site, inventory.groups[1].rack, inventory.groups[1].gpus[1].vendor =
+      { owner = "hpc" }, "B4", "OEM"
+    system.write(path, json.encode(inventory))
+    assert.equal(0, system.cli({ "fleet", "merge", saved("g2", "8.0", "570.26"), "-o", path }).status)
+    inventory = json.decode(system.read(path))
+    assert.same({ { owner = "hpc" }, 2 }, { inventory.site, #inventory.groups })
+    for _, group in ipairs(inventory.groups) do
+      assert.same({ "B4", "OEM" }, { group.rack, group.gpus[1].vendor })
+    end
+  end)
+
   it("loses no node when eight run at once, and keeps the file's mode and the link to it", function()
     local real = system.write(system.folder() .. "/real.json", system.read(FLEET))
     local words = {

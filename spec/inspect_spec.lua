@@ -171,6 +171,22 @@ describe("inspect", function()
     )
   end)
 
+  it("refuses an image, which it does not read, and is unknown for a folder that holds one", function()
+    local images = system.folder()
+    system.write(images .. "/layout/oci-layout", '{"imageLayoutVersion": "1.0.0"}')
+    system.output({ "sh", "-ec", "mkdir -p oci sif; tar -cf oci/image.tar -C layout ." }, { cwd = images })
+    system.write(
+      images .. "/sif/image.sif",
+      "#!/usr/bin/env run-singularity\n\0SIF_MAGIC\0" .. ("\0"):rep(4096)
+    )
+    for _, path in ipairs { "/oci/image.tar", "/sif/image.sif" } do
+      assert.matches("unpack it", select(2, cuda.inspect(images .. path, { gpus = { "8.0" } })))
+    end
+    for _, path in ipairs { "/oci", "/sif" } do
+      assert.equal("unknown", assert(cuda.inspect(images .. path, { gpus = { "8.0" } })).verdict, path)
+    end
+  end)
+
   it("names a file that is cut short or packed, and survives any damage", function()
     local random, path = require "spec.support.random"(5), folder .. "/damaged"
     system.output { "ar", "rc", folder .. "/whole.a", object "75" }

@@ -118,6 +118,25 @@ describe("a job's script", function()
   end)
 end)
 
+describe("a map of modules of version 1", function()
+  it("opens whole", function()
+    local folder =
+      hosts.cluster 'return { version = 1, inventory = "fleet.json", module_map = "map.json", partitions = { volta = { nodes = "v[01-40]" } } }'
+    system.write(folder .. "/map.json", system.read "spec/formats/modules-1.json")
+    local site = assert(require("cudacompat").policy(folder .. "/policy.lua"))
+    for names, is_denied in pairs {
+      CUDA = false,
+      newest = true,
+      suite = true,
+      ["gpu-sdk"] = false,
+      sdk = true,
+    } do
+      local script = ("#!/bin/sh\n#SBATCH -p volta --gres=gpu:1\nmodule load %s\n./app\n"):format(names)
+      assert.equal(is_denied, assert(site:evaluate(nil, { script = script })).action == "deny", names)
+    end
+  end)
+end)
+
 describe("a map of modules #once", function()
   local folder, env, map
 
@@ -172,8 +191,10 @@ describe("a map of modules #once", function()
 
   it("keeps the site's corrections, which outrank it", function()
     map.corrections = { ["sdk/both"] = { toolkit = "12.9" }, ["gpu-sdk/new"] = {} }
+    map.checked_by = "operations"
     system.write(folder .. "/map.json", json.encode(map))
     local again = make()
+    assert.equal("operations", again.checked_by)
     assert.same({ "cuda=12.9", "" }, { used("ml sdk/both; app", again), used("ml gpu-sdk; app", again) })
   end)
 

@@ -17,20 +17,37 @@ end
 
 local function by_nvcc(path, ...)
   local nvcc = needs.toolkit "conda-12.9" .. "/bin/nvcc"
-  return constants_in(system.output { nvcc, "-ptx", "-arch=compute_80", "-std=c++17", "-o", "/dev/stdout", path, ... })
+  return constants_in(
+    system.output { nvcc, "-ptx", "-arch=compute_80", "-std=c++17", "-o", "/dev/stdout", path, ... }
+  )
 end
 
 local function by_nvrtc(source, toolkit, options)
-  local compiled = assert(cuda.compile(source, maps.merged({ arch = "compute_80", env = needs.toolkit(toolkit) }, options)))
+  local compiled =
+    assert(cuda.compile(source, maps.merged({ arch = "compute_80", env = needs.toolkit(toolkit) }, options)))
   return constants_in(compiled.ptx), compiled.log
 end
 
 local TYPE_NUMBERS = "template <class> struct number_of { enum { value = -1 }; };\n"
 for number, name in ipairs {
-  "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long", "unsigned long", "long long",
-  "unsigned long long", "float", "double",
+  "signed char",
+  "unsigned char",
+  "short",
+  "unsigned short",
+  "int",
+  "unsigned",
+  "long",
+  "unsigned long",
+  "long long",
+  "unsigned long long",
+  "float",
+  "double",
 } do
-  TYPE_NUMBERS = ("%stemplate <> struct number_of<%s> { enum { value = %d }; };\n"):format(TYPE_NUMBERS, name, number)
+  TYPE_NUMBERS = ("%stemplate <> struct number_of<%s> { enum { value = %d }; };\n"):format(
+    TYPE_NUMBERS,
+    name,
+    number
+  )
 end
 
 local function constant(name, expression, type)
@@ -68,7 +85,14 @@ end
 local function integer_types(namespace)
   local probes = {}
   for _, kind in ipairs { "int", "uint", "int_least", "uint_least", "int_fast", "uint_fast" } do
-    for _, bits in ipairs { "8", "16", "32", "64", not kind:find "_" and "ptr" or nil, not kind:find "_" and "max" or nil } do
+    for _, bits in ipairs {
+      "8",
+      "16",
+      "32",
+      "64",
+      not kind:find "_" and "ptr" or nil,
+      not kind:find "_" and "max" or nil,
+    } do
       probes[#probes + 1] = of_type(("%s%s%s_t"):format(namespace, kind, bits))
     end
   end
@@ -86,7 +110,11 @@ local WITHOUT_HEADER = macros_of("host", "limit", "math", "stdio", "stdlib")
 local probes_by_header = {
   ["stdint.h"] = lists.join(integer_types "", macros_of "integer"),
   cstdint = integer_types "std::",
-  ["inttypes.h"] = { constant("PRId64", "sizeof PRId64"), constant("PRIu8", "sizeof PRIu8"), constant("PRIxPTR", "sizeof PRIxPTR") },
+  ["inttypes.h"] = {
+    constant("PRId64", "sizeof PRId64"),
+    constant("PRIu8", "sizeof PRIu8"),
+    constant("PRIxPTR", "sizeof PRIxPTR"),
+  },
   ["float.h"] = macros_of "float",
   climits = {},
   ["math.h"] = { constant("HUGE_VAL", "HUGE_VAL", "double"), constant("INFINITY", "INFINITY", "float") },
@@ -98,7 +126,9 @@ local probes_by_header = {
   array = layouts("std::array<char, 3>", "std::array<double, 2>"),
   utility = layouts "std::pair<char, double>",
   tuple = layouts "std::tuple<char, int, short>",
-  limits = { constant("limits", "std::numeric_limits<unsigned long>::digits + std::numeric_limits<char>::is_signed") },
+  limits = {
+    constant("limits", "std::numeric_limits<unsigned long>::digits + std::numeric_limits<char>::is_signed"),
+  },
   ["cuda/std/cstdint"] = integer_types "cuda::std::",
   ["cuda/std/complex"] = layouts "cuda::std::complex<float>",
   ["cuda/std/type_traits"] = {},
@@ -122,22 +152,31 @@ describe("the names that stand-ins supply have nvcc's values #once", function()
   for seed = tonumber(first), tonumber(last) do
     it("in the program of seed " .. seed, function()
       local random = new_random(104729 * seed)
-      local source, includes = program(random, ({ #maps.sorted_keys(probes_by_header), 0, 3, 7 })[(seed - 1) % 4 + 1])
+      local source, includes =
+        program(random, ({ #maps.sorted_keys(probes_by_header), 0, 3, 7 })[(seed - 1) % 4 + 1])
       local expected = by_nvcc(system.write(system.folder() .. "/program.cu", source))
       assert.is_true(#maps.sorted_keys(expected) > 150)
       for _, toolkit in ipairs(toolkits) do
         local constants, log = by_nvrtc(source, toolkit)
         local differing = lists.filter_map(maps.sorted_keys(maps.merged(expected, constants)), function(name)
-          return constants[name] ~= expected[name] and ("%s: %s, not %s"):format(name, tostring(constants[name]), tostring(expected[name]))
+          return constants[name] ~= expected[name]
+            and ("%s: %s, not %s"):format(name, tostring(constants[name]), tostring(expected[name]))
         end)
-        assert.equal("", table.concat(differing, "\n") .. (log:match "[^\n]*redefinition[^\n]*" or ""), toolkit .. "\n" .. includes)
+        assert.equal(
+          "",
+          table.concat(differing, "\n") .. (log:match "[^\n]*redefinition[^\n]*" or ""),
+          toolkit .. "\n" .. includes
+        )
       end
     end)
   end
 
   it("also through another macro, and in a header", function()
     local folder = system.folder()
-    system.write(folder .. "/order.h", "#define ORDER BYTE_ORDER\n#if ORDER == \\\n BIG_ENDIAN\n#define BIG 1\n#else\n#define BIG 0\n#endif\n")
+    system.write(
+      folder .. "/order.h",
+      "#define ORDER BYTE_ORDER\n#if ORDER == \\\n BIG_ENDIAN\n#define BIG 1\n#else\n#define BIG 0\n#endif\n"
+    )
     local source = '#include "order.h"\n' .. constant("big", "BIG + 2")
     assert.same({ is_big = "2" }, (by_nvrtc(source, "wheel-13.0", { include = { folder } })))
   end)
@@ -182,36 +221,52 @@ describe("a file's includes are sought as nvcc seeks them #once", function()
             system.write(("%s/%s/%s"):format(root, folder, name), constant("n" .. number, place))
           end
         end
-        table.insert(random.pick { lines, library }, random.pick({ '#include "%s"\n', "#include <%s>\n" }):format(name))
+        table.insert(
+          random.pick { lines, library },
+          random.pick({ '#include "%s"\n', "#include <%s>\n" }):format(name)
+        )
       end
       system.write(root .. "/first/lib/lib.h", table.concat(library))
       local path = system.write(root .. "/source/k.cu", table.concat(lines))
       local folders = { "-I", root .. "/first", "-I", root .. "/second" }
-      local words = { "compile", path, "-o", root .. "/k.ptx", "--arch", "sm_80", "--env", needs.toolkit "wheel-13.0" }
+      local words =
+        { "compile", path, "-o", root .. "/k.ptx", "--arch", "sm_80", "--env", needs.toolkit "wheel-13.0" }
       assert.equal("", system.cli(lists.join(words, folders)).err)
-      assert.same(by_nvcc(path, (table.unpack or unpack)(folders)), constants_in(system.read(root .. "/k.ptx")))
+      assert.same(
+        by_nvcc(path, (table.unpack or unpack)(folders)),
+        constants_in(system.read(root .. "/k.ptx"))
+      )
     end)
   end
 end)
 
 describe("a define", function()
   it("keeps a number's value, and whether it is a float", function()
-    local numbers = { A = 2 ^ 53, B = 2 ^ 63, C = 1e15 + 0.5, D = -(2 ^ 60), E = 1e100, F = math.mininteger or -3, G = 7 }
+    local numbers =
+      { A = 2 ^ 53, B = 2 ^ 63, C = 1e15 + 0.5, D = -(2 ^ 60), E = 1e100, F = math.mininteger or -3, G = 7 }
     local source = TYPE_NUMBERS
     for name in pairs(numbers) do
       source = source .. constant(name, ("number_of<decltype(%s)>::value == 12"):format(name))
     end
     source = source .. constant("quotient", "1e30 * (1 / A)") .. constant("negative", "F < 0")
-    assert.same(
-      { is_A = "1", is_B = "1", is_C = "1", is_D = "1", is_E = "1", is_F = "0", is_G = "0", is_negative = "1", is_quotient = "111022302462515" },
-      (by_nvrtc(source, "wheel-13.0", { defines = numbers }))
-    )
+    assert.same({
+      is_A = "1",
+      is_B = "1",
+      is_C = "1",
+      is_D = "1",
+      is_E = "1",
+      is_F = "0",
+      is_G = "0",
+      is_negative = "1",
+      is_quotient = "111022302462515",
+    }, (by_nvrtc(source, "wheel-13.0", { defines = numbers })))
   end)
 end)
 
 describe("a mistake costs few compiles:", function()
   local function compiles(source, kernel)
-    return system.lua(([[
+    return system.lua(
+      ([[
       local core, count = require "cudacompat.core", 0
       local compile = core.compile
       function core.compile(request, folder, limit, only_cached)
@@ -220,11 +275,16 @@ describe("a mistake costs few compiles:", function()
       end
       local _, message = cuda.compile(%q, { arch = "compute_80", kernels = { %q } })
       return count, message
-    ]]):format(source, kernel), { env = { VIRTUAL_ENV = needs.nvrtc() or nil } })
+    ]]):format(source, kernel),
+      { env = { VIRTUAL_ENV = needs.nvrtc() or nil } }
+    )
   end
 
   it("two for a misspelt kernel", function()
-    local count, message = compiles("#include <algorithm>\nusing namespace std;\n__device__ int g;\n__global__ void scale() {}", "scael")
+    local count, message = compiles(
+      "#include <algorithm>\nusing namespace std;\n__device__ int g;\n__global__ void scale() {}",
+      "scael"
+    )
     assert.equal(2, count)
     assert.matches('"scael" is undefined', message)
   end)
@@ -244,17 +304,25 @@ describe("the cache", function()
   local env, include
 
   local function value(source, options)
-    return system.lua(([[
+    return system.lua(
+      ([[
       local compiled = assert(cuda.compile(%q, { arch = "compute_80", options = { %s } }))
       return compiled.ptx:match "value = (%%d+)", compiled.cached
-    ]]):format(source .. "\n__device__ int value = VALUE;", options or ""), { env = { VIRTUAL_ENV = env } })
+    ]]):format(source .. "\n__device__ int value = VALUE;", options or ""),
+      { env = { VIRTUAL_ENV = env } }
+    )
   end
 
   before_each(function()
     env = system.folder() .. "/env"
     system.output { "cp", "-Rs", needs.toolkit "wheel-13.0", env }
     include = system.output { "find", env, "-path", "*/cu13/include" }
-    system.output { "sh", "-c", 'cd "$0"/../lib && for file in libnvrtc*; do cp -L --remove-destination "$(readlink "$file")" .; done', include }
+    system.output {
+      "sh",
+      "-c",
+      'cd "$0"/../lib && for file in libnvrtc*; do cp -L --remove-destination "$(readlink "$file")" .; done',
+      include,
+    }
   end)
 
   for _, name in ipairs { "mylib/n.h", "n.h", "cccl/cuda/n.h" } do

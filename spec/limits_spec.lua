@@ -60,6 +60,11 @@ describe("under a cap on memory and time #once", function()
       "over the limit of 200000",
     },
     ["a long list of targets"] = { 'flags --toolkit 12.4 --arch "$(cat input)"', ("80;"):rep(6000), "16" },
+    ["a job of too many parts"] = {
+      "policy evaluate --script input",
+      ("#SBATCH hetjob\n"):rep(200),
+      "limit of 128",
+    },
     ["a policy that is too deep"] = { policy, "return " .. ("{"):rep(5e5), "input:" },
     ["a policy that loops"] = { policy, "while true do end", "limit of 10000000 instructions" },
     ["a policy that recurses"] = { policy, "local function f() return 1 + f() end f()", "input:1:" },
@@ -108,6 +113,7 @@ describe("under a cap on memory and time #once", function()
     },
     ["JSON of empty objects"] = { doctor, snapshot('"x": [' .. ("{},"):rep(2.5 * MB) .. "{}]") },
     ["a name of megabytes"] = { doctor, snapshot('"gpus": [{ "name": "' .. ("RTX 3 "):rep(MB) .. '" }]') },
+    ["the most bounds on one package"] = { "check --gpu A100 -r input", numbered(5e4, "torch>=1.0.#", "\n") },
     ["the most groups"] = { "fleet odd input", inventory(1e4, "n#") },
     ["the most nodes"] = { "fleet features input", inventory(1, "n[1-199999]") },
     ["the largest policy"] = {

@@ -7,8 +7,10 @@ local function hosted(code)
 end
 
 describe("while one thread captures a graph, another", function()
-    it("makes, uses and closes buffers", function()
-      assert.same({ 4 }, hosted([==[
+  it("makes, uses and closes buffers", function()
+    assert.same(
+      { 4 },
+      hosted [==[
         elsewhere [[
           cuda = require "cudacompat"
           own, early = cuda.stream(), cuda.buffer("int", 2)
@@ -33,8 +35,9 @@ describe("while one thread captures a graph, another", function()
         elsewhere()
         assert(graph:launch(s))
         return x:totable()
-      ]==]))
-    end)
+      ]==]
+    )
+  end)
 end)
 
 describe("a buffer whose pointer another library has", function()
@@ -188,7 +191,8 @@ describe("a cooperative launch of clusters", function()
 end)
 
 describe("relocatable code, where there is no nvJitLink,", function()
-  local CODE = 'local k, message, code = cuda.kernel(SCALE, "scale", { relocatable = true, env = os.getenv "VIRTUAL_ENV" })'
+  local CODE =
+    'local k, message, code = cuda.kernel(SCALE, "scale", { relocatable = true, env = os.getenv "VIRTUAL_ENV" })'
 
   it("is loaded as PTX", function()
     local launch = ' return assert(k, message):launch({ count = 1 }, cuda.buffer("float", 1), 1, 1)'
@@ -196,7 +200,8 @@ describe("relocatable code, where there is no nvJitLink,", function()
   end)
 
   it("needs one if the driver cannot read that PTX", function()
-    local message = test_driver.run(CODE .. " return message", { nvrtc = needs.toolkit "wheel-11.8", cuda = "11040" })
+    local message =
+      test_driver.run(CODE .. " return message", { nvrtc = needs.toolkit "wheel-11.8", cuda = "11040" })
     assert.matches("nvJitLink", message)
   end)
 end)

@@ -109,6 +109,114 @@ describe("an environment's packages", function()
     )
   end)
 
+  describe("from elsewhere than an index", function()
+    local BROKEN = "int newer(void); int f(void) { return newer(); }"
+
+    local function commands()
+      return table.concat(
+        lists.filter_map(select(2, first()).fixes, function(fix)
+          return fix.command
+        end),
+        "\n"
+      )
+    end
+
+    local function came_from(origin)
+      local info = site .. "/addon-1.0.dist-info/"
+      system.write(info .. "direct_url.json", require("dkjson").encode(origin))
+      system.write(
+        info .. "RECORD",
+        system.read(info .. "RECORD") .. "\naddon-1.0.dist-info/direct_url.json,,\n"
+      )
+    end
+
+    it("are built again from their folder, and are never asked for by name", function()
+      local source = system.folder "my src"
+      extension(BROKEN)
+      came_from { url = "file://" .. source:gsub(" ", "%%20"), dir_info = {} }
+      assert.matches("--no-build-isolation '" .. source .. "'", commands(), 1, true)
+      assert.not_matches("addon", commands())
+    end)
+
+    it("are built again from their commit", function()
+      extension(BROKEN)
+      came_from { url = "https://example.org/a.git", vcs_info = { vcs = "git", commit_id = "0a1b" } }
+      assert.matches("git+https://example.org/a.git@0a1b", commands(), 1, true)
+      assert.not_matches("addon", commands())
+    end)
+
+    for name, url in pairs { gone = "file:///no/such/folder", secret = "https://a:hunter2@example.org/a.whl" } do
+      it("get no command if their source is " .. name, function()
+        extension(BROKEN)
+        came_from { url = url, dir_info = {} }
+        assert.same({ "abi-mismatch", "error" }, (first()))
+        assert.equal("", commands())
+        assert.not_matches("hunter2", system.cli({ "snapshot", "--env", env }).out)
+      end)
+    end
+
+    it("are not reinstalled by name when they are damaged", function()
+      extension ""
+      record("addon", "1.0", "addon", { "torch" })
+      came_from { url = "file:///no/such/folder", dir_info = {} }
+      system.write(site .. "/addon/_C.so", system.read(site .. "/addon/_C.so"):sub(1, -3000))
+      assert.same({ "package-damaged", "" }, { first()[1], commands() })
+    end)
+
+    it("are judged in their own folder if they are editable", function()
+      local source = system.folder "project"
+      extension(BROKEN)
+      system.output { "mv", site .. "/addon", source }
+      system.write(site .. "/__editable__.addon-1.0.pth", source .. "\n")
+      system.write(site .. "/addon-1.0.dist-info/top_level.txt", "addon\n")
+      system.write(site .. "/addon-1.0.dist-info/RECORD", "__editable__.addon-1.0.pth,,\n")
+      came_from { url = "file://" .. source, dir_info = { editable = true } }
+      assert.same({ "abi-mismatch", "error" }, (first()))
+      assert.matches("-e " .. source, commands(), 1, true)
+    end)
+
+    for name, removed in pairs { ["no RECORD"] = "/RECORD", ["no records at all"] = "" } do
+      it("are judged with " .. name, function()
+        extension(BROKEN)
+        system.output { "rm", "-r", site .. "/addon-1.0.dist-info" .. removed }
+        assert.same({ "broken", "abi-mismatch" }, { doctor().verdict, first()[1] })
+      end)
+    end
+
+    it("are judged if setup.py left an egg", function()
+      local egg = system.make_folder(site .. "/addon-1.0-py3.12-linux-x86_64.egg")
+      extension(BROKEN)
+      system.output { "rm", "-r", site .. "/addon-1.0.dist-info" }
+      system.output { "mv", site .. "/addon", egg }
+      system.write(egg .. "/EGG-INFO/top_level.txt", "addon\n")
+      assert.same({ "abi-mismatch", "" }, { first()[1], commands() })
+    end)
+  end)
+
+  it("are judged as the loader does where libraries have no section table", function()
+    local function strip_sections(path)
+      local bytes = system.read(path)
+      system.write(
+        path,
+        bytes:sub(1, 40) .. ("\0"):rep(8) .. bytes:sub(49, 60) .. ("\0"):rep(4) .. bytes:sub(65)
+      )
+    end
+    local c10 = site .. "/torch/lib/libc10.so"
+    local whole = system.read(c10)
+    for symbol, verdict in pairs { tensor = "ok", newer = "broken" } do
+      system.write(c10, whole) -- the linker needs its sections
+      extension(("int %s(void); int f(void) { return %s(); }"):format(symbol, symbol))
+      strip_sections(c10)
+      strip_sections(site .. "/addon/_C.so")
+      local loader = system.run(
+        { "ldd", "-r", site .. "/addon/_C.so" },
+        { env = { LD_LIBRARY_PATH = site .. "/torch/lib" } }
+      )
+      assert.equal(verdict == "broken", (loader.out .. loader.err):find "undefined symbol" ~= nil)
+      assert.equal(verdict, doctor().verdict)
+    end
+  end)
+
   it("are blamed for what their own library lacks, and not for that library", function()
     local own = library("addon/libcodec.so", "", library("elsewhere/libavutil.so.56", ""))
     extension("", own)
@@ -531,7 +639,10 @@ describe("a fix for a framework", function()
   end)
 
   it("goes back to the framework's own time, with a pip that can", function()
-    for version, start in pairs { ["26.0"] = "^python %-m pip install %-%-force%-reinstall", ["25.0"] = "^[^&]* 'pip>=26' && " } do
+    for version, start in pairs {
+      ["26.0"] = "^python %-m pip install %-%-force%-reinstall",
+      ["25.0"] = "^[^&]* 'pip>=26' && ",
+    } do
       local snapshot = torch("2.6.0", "cu124", {
         packages = {
           { name = "torch", version = "2.6.0", framework = "pytorch" },

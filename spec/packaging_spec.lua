@@ -1,3 +1,4 @@
+local fixtures = require "spec.support.fixtures"
 local needs = require "spec.support.needs"
 local system = require "spec.support.system"
 
@@ -15,7 +16,9 @@ describe("installed outside the checkout #once", function()
   end
 
   local function runs_doctor(command, options)
-    local result = system.run({ command, "doctor", "--json" }, options)
+    local folder = fixtures.strangers_folder()
+    local result = system.run({ command, "doctor", "--json" }, { cwd = folder, env = (options or {}).env })
+    assert.is_false(system.exists(folder .. "/ran"))
     assert.matches('"verdict"', result.out, result.err)
     assert.not_matches("cudacompat-probe", result.out, 1, true)
   end

@@ -273,6 +273,19 @@ describe("the commands", function()
     )
   end)
 
+  it("say so where there is no policy to evaluate", function()
+    local words = {
+      "policy",
+      "evaluate",
+      "--toolkit",
+      "12.4",
+      "--snapshot",
+      system.checkout .. "/spec/formats/snapshot-1.json",
+    }
+    assert.not_matches("no policy", system.cli(words, options).out)
+    assert.matches("There is no policy", system.cli(words, { machine = needs.machine() }).out)
+  end)
+
   it("use a project's policy only when it is named", function()
     assert.matches("cuda%-11.8", run("find", "nvrtc", "--policy", "policy.lua").out)
     assert.matches("cuda%-11.8", run("env", "--policy", "policy.lua").out)

@@ -1,5 +1,4 @@
--- What was written against a release still works. spec/released holds each release's examples and LuaRocks
--- backend as they were; those files never change.
+-- The examples of each release still work. They are taken from git's history.
 local cuda = require "cudacompat"
 local hosts = require "spec.support.hosts"
 local lfs = require "lfs"
@@ -16,20 +15,29 @@ local function names_in(folder)
   return names
 end
 
-for _, release in ipairs(names_in "spec/released") do
-  local root = ("%s/spec/released/%s"):format(system.checkout, release)
-  local examples = root .. "/examples"
+for _, release in ipairs { "f0ad3d2", "3edff8a" } do
+  describe(("of the release %s #full #once,"):format(release), function()
+    local examples
 
-  describe(("of the release %s #once,"):format(release), function()
-    for _, name in ipairs(names_in(examples .. "/kernels")) do
-      it("the kernel example compiles and launches: " .. name, function()
+    lazy_setup(function()
+      local folder = system.folder()
+      local unpack_examples = '"$0" -c safe.directory="$PWD" archive "$1" examples | tar -x -C "$2"'
+      system.output(
+        { "sh", "-c", unpack_examples, needs.program "git", release, folder },
+        { cwd = system.checkout }
+      )
+      examples = folder .. "/examples"
+    end)
+
+    it("the kernel examples compile and launch", function()
+      for _, name in ipairs(names_in(examples .. "/kernels")) do
         local log = system.folder() .. "/log"
         local options = { product = true, env = test_driver.variables { log = log } }
         local result = system.run({ system.interpreter, examples .. "/kernels/" .. name }, options)
         assert.matches("the GPU and the CPU disagree", result.err) -- the test driver computes nothing
         assert.matches("\nlaunch ", system.read(log))
-      end)
-    end
+      end
+    end)
 
     it("the policies load, and pass their cases", function()
       local folder = examples .. "/policies/"
@@ -72,7 +80,7 @@ for _, release in ipairs(names_in "spec/released") do
         USER = "root",
         CUDA_HOME = needs.toolkit "conda-12.9",
         CUDA_ARCHS = "86",
-        LUA_PATH = ("%s/lua/?.lua;%s/?.lua;%s/?/init.lua;;"):format(root, modules, modules),
+        LUA_PATH = ("%s/lua/?.lua;%s/?.lua;%s/?/init.lua;;"):format(system.checkout, modules, modules),
         LUA_CPATH = prefix .. "/lib/lua/5.1/?.so;;",
       }
       local make = {

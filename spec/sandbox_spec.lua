@@ -16,6 +16,7 @@ describe("a policy's limits hold inside Lua's own library", function()
     ['local _ = ("a"):rep(60):match(("a*"):rep(20) .. "b")'] = "instructions",
     ['local _ = string.find(("a"):rep(40), ("a?"):rep(40) .. ("a"):rep(40) .. "b")'] = "instructions",
     ['for _ in ("a"):rep(10 ^ 6):gmatch ".-b" do end'] = "instructions",
+    ["local t = {} for i = 1, 2e5 do t[i] = -i end while true do table.sort(t) end"] = "instructions",
     ['local _ = ("("):rep(10 ^ 6):find "%b()"'] = "instructions",
   } do
     it("for " .. code, function()

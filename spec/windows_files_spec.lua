@@ -78,6 +78,13 @@ describe("a command for PowerShell #once", function()
     assert.equal(table.concat(lists.join(texts, texts), "\n"), powershell(table.concat(script, "\n")))
   end)
 
+  it("adds to a variable, and keeps what that has", function()
+    local script = lists.map(texts, function(text)
+      return "$env:A = 'own'; " .. shell.additions({ A = text }, "powershell")[1] .. "; printenv A"
+    end)
+    assert.equal("own " .. table.concat(texts, "\nown "), powershell(table.concat(script, "\n")))
+  end)
+
   it("stops where sh would", function()
     local command = "printf a && false && printf b && printf c; printf d && printf e"
     assert.equal(system.output { "sh", "-c", command }, powershell(windows_shells.powershell(command)))

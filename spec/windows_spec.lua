@@ -128,6 +128,17 @@ describe("on Windows #once", function()
     assert.is_false(system.exists(wine.here "C:/planted"))
   end)
 
+  it("the cache is used only in a folder that no one else can write to", function()
+    local function is_private(folder)
+      return not wine.json({ "cache" }, { env = { LOCALAPPDATA = folder } }).problem
+    end
+    local folder = system.make_folder(wine.here "C:/kernels/cudacompat")
+    system.output { "chmod", "700", folder }
+    assert.is_true(is_private "C:/kernels")
+    system.output { "chmod", "777", folder } -- Wine shows that as a rule for Everyone
+    assert.is_false(is_private "C:/kernels")
+  end)
+
   it("each layout is found", function()
     local own = needs.toolkit "windows-12.4" .. "/nvidia/cuda_nvrtc/bin"
     local function found(folder, variables, ...)
@@ -255,6 +266,12 @@ describe("on Windows #once", function()
     )
     assert.equal("CUDA_PATH=C:\\R&D %OS% (x86)\n", wine.run({ "cmd", "/c", "C:\\settings.bat" }).out)
     assert.matches("$env:CUDA_PATH = 'C:\\R&D %OS% (x86)'", wine.cli(words).out, 1, true)
+  end)
+
+  it("a fix for cmd adds to a variable, and keeps what that has", function()
+    local addition = require("cudacompat.base.shell").additions({ A = "-ccbin=C:\\R&D\\cl.exe" }, "cmd")[1]
+    local result = wine.run({ "cmd" }, { env = { A = "-O3" }, input = addition .. "\r\nset A\r\nexit\r\n" })
+    assert.matches("A=-O3 -ccbin=C:\\R&D\\cl.exe\n", result.out, 1, true)
   end)
 
   it("check, explain and a fleet work, on files as PowerShell saves them", function()

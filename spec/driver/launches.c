@@ -65,14 +65,16 @@ static CUresult check_cluster(const struct gpu *gpu, const struct function *func
 
 static uint64_t cluster_size(const struct function *function, const struct launch *launch) {
   const int *fixed = function->cluster;
-  uint64_t size = launch->cluster[0] ? volume(launch->cluster) : (uint64_t)fixed[0] * fixed[1] * fixed[2];
+  uint64_t size =
+      launch->cluster[0] ? volume(launch->cluster) : (uint64_t)fixed[0] * fixed[1] * fixed[2];
   return size ? size : 1;
 }
 
 static uint64_t clusters_at_once(const struct gpu *gpu, const struct function *function,
                                  const struct launch *launch) {
   uint64_t blocks = blocks_at_once(gpu, function, (int)volume(launch->block), launch->shared);
-  return CLUSTER_GROUP * blocks / cluster_size(function, launch) * (MULTIPROCESSORS / CLUSTER_GROUP);
+  return CLUSTER_GROUP * blocks / cluster_size(function, launch) *
+         (MULTIPROCESSORS / CLUSTER_GROUP);
 }
 
 static CUresult check(const struct gpu *gpu, const struct function *function,
@@ -88,7 +90,8 @@ static CUresult check(const struct gpu *gpu, const struct function *function,
           CUDA_ERROR_INVALID_VALUE);
   if (launch->is_cooperative) {
     REQUIRE(gpu->major >= 6, CUDA_ERROR_NOT_SUPPORTED);
-    REQUIRE(volume(grid) <= clusters_at_once(gpu, function, launch) * cluster_size(function, launch),
+    REQUIRE(volume(grid) <=
+                clusters_at_once(gpu, function, launch) * cluster_size(function, launch),
             CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
   }
   return launch->cluster[0] || function->cluster[0] ? check_cluster(gpu, function, launch)
@@ -170,7 +173,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void 
   return start(context, object, function, &launch);
 }
 
-CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle, const CUlaunchConfig *config) {
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
+                                      const CUlaunchConfig *config) {
   ENTER_FUNCTION(handle);
   NEEDS_DRIVER(11080);
   const struct gpu *gpu = gpu_numbered(device_of(context));

@@ -160,7 +160,7 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
-                      CUcontext from_context, size_t size, CUstream stream) {
+                           CUcontext from_context, size_t size, CUstream stream) {
   ENTER_CONTEXT();
   const struct object *target = object_holding(to, size), *source = object_holding(from, size);
   REQUIRE(target && source && target->context == to_context && source->context == from_context,

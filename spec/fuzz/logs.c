@@ -3,6 +3,7 @@
 
 #include "logs/clean.h"
 #include "logs/repeats.h"
+#include "logs/secrets.h"
 
 struct checked {
   struct repeats *repeats;
@@ -19,6 +20,7 @@ static void check_sighting(void *context, const struct sighting *sighting) {
 }
 
 static void fuzz(struct arena *arena, struct bytes input) {
+  assert(secrets_strip(text_slice(arena, input.data, input.size), input.size) <= input.size);
   struct list phrases = text_split(arena, "no kernel image|kernel|error: 'x'|error", "|");
   struct sieve *sieve = sieve_build(arena, arena_alloc(arena, sieve_size(phrases)), phrases);
   for (int is_last = 0; is_last < 2; is_last++) {

@@ -55,6 +55,30 @@ function fixtures.program(path, spec)
   return compile(path, calls(spec.imports) .. "int main(void) { return 0; }", link_options(spec, {}))
 end
 
+-- A library that makes the file `mark` as soon as it is loaded.
+function fixtures.marking_library(path, mark, more_code)
+  local source =
+    '#include <stdio.h>\n__attribute__((constructor)) static void mark(void) { fclose(fopen(%q, "w")); }'
+  return compile(
+    path,
+    source:format(mark) .. (more_code or ""),
+    { "-shared", "-Wl,-soname," .. path:match "[^/]*$" }
+  )
+end
+
+-- A folder with a file for each module that cudacompat or Lua might look for there. Each makes the file "ran".
+function fixtures.strangers_folder()
+  local folder = system.folder "downloads"
+  local names = "argparse dkjson lpeg lfs jit ffi utf8 bit32 cudacompat cudacompat/init cudacompat/core cudacompat/cli "
+    .. "cudacompat/hosts/lmod cudacompat/hosts/slurm cudacompat/base/lists cudacompat/base/search_paths luarocks/loader"
+  local library = system.read(fixtures.marking_library(folder .. "/loadall.so", folder .. "/ran"))
+  for name in names:gmatch "%S+" do
+    system.write(("%s/%s.lua"):format(folder, name), ("io.open(%q, 'w'):close()"):format(folder .. "/ran"))
+    system.write(("%s/%s.so"):format(folder, name), library)
+  end
+  return folder
+end
+
 function fixtures.script(path, text)
   system.output { "chmod", "+x", system.write(path, text) }
   return path

@@ -70,7 +70,8 @@ static void *run_other(void *code) {
   return NULL;
 }
 
-/* (code): runs it to its end in another thread, on a second Lua state. Without code, it closes that state. */
+/* (code): runs it to its end in another thread, on a second Lua state. Without code, it closes that
+ * state. */
 static int elsewhere(lua_State *L) {
   pthread_t thread;
   if (lua_isnone(L, 1)) {

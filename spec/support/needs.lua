@@ -35,6 +35,12 @@ function needs.machine()
   return tried.status == 0 and root or lacking("user namespaces with overlay mounts: " .. tried.err)
 end
 
+-- Gives files to a user who is neither this one nor root.
+function needs.stranger_to_own(path)
+  return system.run({ "chown", "-R", "4242", path }).status == 0
+    or lacking "root, to give files to another user"
+end
+
 function needs.user_namespace()
   return system.run({ "true" }, { unprivileged = true }).status == 0 or lacking "user namespaces"
 end

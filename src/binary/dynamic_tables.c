@@ -53,15 +53,19 @@ void sections_from_dynamic(struct sections *sections) {
   enum { LONGEST_SMALL_TABLE = 1 << 20 };
   const struct elf_layout layout = elf_layout(sections->arena, sections->file);
   struct elf_section *tables = arena_alloc(sections->arena, TABLES * sizeof *tables);
-  *sections = (struct sections){sections->arena, sections->file, sections->span, tables, TABLES, {"", 0}};
+  *sections =
+      (struct sections){sections->arena, sections->file, sections->span, tables, TABLES, {"", 0}};
   uint64_t strings_size = 0;
   for (size_t i = 0; i < layout.entry_count; i++) {
-    strings_size = layout.entries[i].tag == DYNAMIC_STRINGS_SIZE ? layout.entries[i].value : strings_size;
+    strings_size =
+        layout.entries[i].tag == DYNAMIC_STRINGS_SIZE ? layout.entries[i].value : strings_size;
     for (size_t kind = 0; kind < TABLES; kind++)
       if (layout.entries[i].tag == kinds[kind].tag) {
         struct span rest = elf_rest_of_segment(&layout, layout.entries[i].value);
-        tables[kind] = (struct elf_section){
-            .type = kinds[kind].type, .offset = rest.start, .size = rest.end - rest.start, .link = STRINGS};
+        tables[kind] = (struct elf_section){.type = kinds[kind].type,
+                                            .offset = rest.start,
+                                            .size = rest.end - rest.start,
+                                            .link = STRINGS};
       }
   }
   for (size_t kind = 0; kind < TABLES; kind++)
@@ -71,7 +75,8 @@ void sections_from_dynamic(struct sections *sections) {
   uint64_t count = count_symbols(sections);
   if (count)
     shorten(&tables[SYMBOLS], count * sizeof(struct elf_symbol_entry));
-  shorten(&tables[VERSIONS], tables[SYMBOLS].size / sizeof(struct elf_symbol_entry) * sizeof(uint16_t));
+  shorten(&tables[VERSIONS],
+          tables[SYMBOLS].size / sizeof(struct elf_symbol_entry) * sizeof(uint16_t));
   shorten(&tables[GNU_HASH], LONGEST_SMALL_TABLE + tables[SYMBOLS].size);
   shorten(&tables[STRINGS], strings_size);
   shorten(&tables[DEFINED], LONGEST_SMALL_TABLE);

@@ -58,7 +58,8 @@ struct elf_layout elf_layout(struct arena *arena, const struct file *file) {
     return layout;
   for (; layout.segment_count < header.segment_count; layout.segment_count++) {
     const struct elf_segment *segment = &layout.segments[layout.segment_count];
-    if (segment->file_size && !span_holds((struct span){0, file->size}, segment->offset, segment->file_size))
+    if (segment->file_size &&
+        !span_holds((struct span){0, file->size}, segment->offset, segment->file_size))
       return layout;
     if (segment->type == SEGMENT_DYNAMIC && !layout.entries)
       read_entries(arena, file, segment, &layout);

@@ -108,7 +108,8 @@ static void read_members(struct contents *contents, struct list *read) {
              text_equal(magic, ELF_MAGIC))
       read_elf(contents, member, read);
     else /* the archive's own tables have names such as "/" and "/SYM64/" */
-      contents->has_unread_part |= *header.name_and_owner != '/' || is_digit(header.name_and_owner[1]);
+      contents->has_unread_part |=
+          *header.name_and_owner != '/' || is_digit(header.name_and_owner[1]);
     at = member.end + member.end % 2;
   }
 }
@@ -162,7 +163,8 @@ static const char *packing_of(const struct file *file) {
 static void read_other(struct contents *contents) {
   uint64_t size = contents->file->size;
   contents_fail(contents, size ? packing_of(contents->file) : "is empty");
-  contents->has_unread_part = !contents->problem && file_search(contents->file, 0, size, "", 1) < size;
+  contents->has_unread_part =
+      !contents->problem && file_search(contents->file, 0, size, "", 1) < size;
 }
 
 bool may_hold_code(const char *name, struct bytes start) {

@@ -29,7 +29,7 @@ struct contents {
   const struct file *file;
   bool is_uncharted;    /* an ELF file has no section table, which would say where its code is */
   bool has_unread_part; /* in a format that is not known here */
-  bool searching; /* for PLACE_ELSEWHERE, in all but the sections that hold the other two */
+  bool searching;       /* for PLACE_ELSEWHERE, in all but the sections that hold the other two */
   struct list units[PLACE_COUNT];
   unsigned cuda_major; /* the least that its cubins need, or 0 */
   const char *problem; /* the end of a sentence about the file */

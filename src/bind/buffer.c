@@ -328,13 +328,14 @@ static bool copy_buffer(lua_State *L, struct buffer *self, uint64_t first) {
   return memory_copy(&work, to, from);
 }
 
-/* Puts a plain list in the place of a table that has __len. Its metamethods may run any code, so this
-   comes before the buffer is checked. */
+/* Puts a plain list in the place of a table that has __len. Its metamethods may run any code, so
+   this comes before the buffer is checked. */
 static void make_plain(lua_State *L, int index) {
   uint64_t length = 0;
   if (!lua_istable(L, index) || !luaL_callmeta(L, index, "__len"))
     return;
-  luaL_argcheck(L, to_count(L, -1, &length) && length < INT_MAX, index, "its __len gives no length");
+  luaL_argcheck(L, to_count(L, -1, &length) && length < INT_MAX, index,
+                "its __len gives no length");
   lua_newtable(L);
   for (int i = 1; i <= (int)length; i++) {
     lua_pushinteger(L, i);
@@ -365,8 +366,10 @@ static int buffer_write(lua_State *L) {
                 "table, string or buffer expected");
   luaL_argcheck(L, is_table || !holds_pointers(self), 2,
                 "pointers are written from a list of buffers");
-  size_t length = is_table ? list_length(L, 2) : lua_rawlen(L, 2), size = is_table ? 1 : self->item.size;
-  luaL_argcheck(L, length != SIZE_MAX, 2, "a list is expected, whose indices start at 1 and have no gaps");
+  size_t length = is_table ? list_length(L, 2) : lua_rawlen(L, 2),
+         size = is_table ? 1 : self->item.size;
+  luaL_argcheck(L, length != SIZE_MAX, 2,
+                "a list is expected, whose indices start at 1 and have no gaps");
   if (length % size)
     return luaL_error(L, "%s is no whole number of %s", describe_value(L, 2), self->item.name);
   struct memory range = range_of(L, self, first, first + length / size - 1);
@@ -388,9 +391,13 @@ static const luaL_Reg methods[] = {
 const struct handle_class buffer_class = {"cudacompat.buffer", release, methods, buffer_length};
 
 void open_buffer(lua_State *L) {
-  static const luaL_Reg functions[] = {{"buffer", core_buffer},       {"wrap", core_wrap},
-                                       {"retype", core_retype},       {"global", core_global},
-                                       {"is_buffer", core_is_buffer}, {"plain_list", core_plain_list}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"buffer", core_buffer},
+                                       {"wrap", core_wrap},
+                                       {"retype", core_retype},
+                                       {"global", core_global},
+                                       {"is_buffer", core_is_buffer},
+                                       {"plain_list", core_plain_list},
+                                       {NULL, NULL}};
   register_class(L, &buffer_class);
   luaL_setfuncs(L, functions, 0);
 }

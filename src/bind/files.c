@@ -135,8 +135,8 @@ void open_files(lua_State *L) {
                                        {"file_time", core_file_time},
                                        {"make_folders", core_make_folders},
                                        {"lock", core_lock},
-{"is_trusted", core_is_trusted},
-{"user_name", core_user_name},
+                                       {"is_trusted", core_is_trusted},
+                                       {"user_name", core_user_name},
                                        {"from_utf16", core_from_utf16},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

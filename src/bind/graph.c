@@ -139,7 +139,8 @@ static int core_end_capture(lua_State *L) {
   bool worked = stop_capture(self, &recorded) &&
                 IN_CONTEXT(context, cuGraphInstantiateWithFlags, &self->executable, recorded, 0);
   if (self->failed.code)
-    worked = context_fail(context, "capture-failed", "the graph would lack work that failed: %.900s", self->failed.message);
+    worked = context_fail(context, "capture-failed",
+                          "the graph would lack work that failed: %.900s", self->failed.message);
   struct failure failure = context->failure;
   if (recorded)
     (void)IN_CONTEXT(context, cuGraphDestroy, recorded);
@@ -154,7 +155,8 @@ static int core_end_capture(lua_State *L) {
   return push_outcome(L, context, worked);
 }
 
-/* The buffer is on top of the stack. What its pointers lead to may have changed since the capture. */
+/* The buffer is on top of the stack. What its pointers lead to may have changed since the capture.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_POINTER_DEPTH */
 static void use_targets(lua_State *L, struct work *work, int depth) {
   const struct buffer *buffer = test_handle(L, -1, &buffer_class);
@@ -191,14 +193,18 @@ static int graph_launch(lua_State *L) {
   if (!lua_isnoneornil(L, 2))
     work.queue = check_queue(L, 2, context, "launch");
   if (context->is_capturing)
-    return push_work_outcome(L, &self->handle, context_fail(context, "capture-failed",
-        "a graph cannot be launched while a stream is being captured"));
+    return push_work_outcome(
+        L, &self->handle,
+        context_fail(context, "capture-failed",
+                     "a graph cannot be launched while a stream is being captured"));
   for (size_t i = 0; i < self->count; i++)
     note_use(&work, self->kept[i]);
   if (self->has_pointers)
     use_all_targets(L, &work);
-  return push_outcome(L, context, work_begin(&work) &&
-          FOR_WORK(&work, cuGraphLaunch, self->executable, context->stream) && work_end(&work));
+  return push_outcome(L, context,
+                      work_begin(&work) &&
+                          FOR_WORK(&work, cuGraphLaunch, self->executable, context->stream) &&
+                          work_end(&work));
 }
 
 static const luaL_Reg methods[] = {{"launch", graph_launch}, {NULL, NULL}};

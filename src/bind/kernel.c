@@ -263,9 +263,10 @@ FLATTENED static int kernel_run(lua_State *L) {
       return luaL_error(L, "%s: argument %d (%s): %s", self->kernel.name, i + 1, shape->label,
                         problem);
   }
-  return push_work_outcome(L, &self->handle,
-                      configure(self, &launch) &&
-                          kernel_launch(&self->kernel, &self->configured, &work, self->arguments));
+  return push_work_outcome(
+      L, &self->handle,
+      configure(self, &launch) &&
+          kernel_launch(&self->kernel, &self->configured, &work, self->arguments));
 }
 
 static const luaL_Reg methods[] = {

@@ -96,8 +96,12 @@ static int core_sieve(lua_State *L) {
 }
 
 void open_logs(lua_State *L) {
-  static const luaL_Reg functions[] = {{"clean_log", core_clean_log}, {"squeeze", core_squeeze},
-                                       {"sieve", core_sieve},         {"repeats", core_repeats},
-                                       {"skipped", core_skipped}, {"strip_secrets", core_strip_secrets},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"clean_log", core_clean_log},
+                                       {"squeeze", core_squeeze},
+                                       {"sieve", core_sieve},
+                                       {"repeats", core_repeats},
+                                       {"skipped", core_skipped},
+                                       {"strip_secrets", core_strip_secrets},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

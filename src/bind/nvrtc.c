@@ -126,11 +126,8 @@ static int core_builtins_name(lua_State *L) {
 
 void open_nvrtc(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"compile", core_compile}, {"stand_ins", core_stand_ins},
-      {"link", core_link},
-      {"trim_cache", core_trim_cache},
-      {"builtins_name", core_builtins_name},
-      {NULL, NULL},
+      {"compile", core_compile},       {"stand_ins", core_stand_ins},         {"link", core_link},
+      {"trim_cache", core_trim_cache}, {"builtins_name", core_builtins_name}, {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

@@ -86,8 +86,7 @@ static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
   if (buffer->item.size != target->size && buffer->memory.bytes % target->size)
     return "the buffer holds no whole number of those";
   use_handle(L, work, index, &buffer->handle);
-  return holds_pointers(buffer) ? use_targets(L, index, buffer, target, work, depth)
-             : NULL;
+  return holds_pointers(buffer) ? use_targets(L, index, buffer, target, work, depth) : NULL;
 }
 
 /* LuaJIT's spelling of each type that it has. */

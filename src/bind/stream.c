@@ -97,7 +97,8 @@ static int event_record(lua_State *L) {
   if (on)
     check_same_gpu(L, &self->handle, &on->handle);
   struct context *context = self->handle.context;
-  bool worked = ON_STREAM(context, on ? on->queue.stream : NULL, cuEventRecord, self->event, context->stream);
+  bool worked =
+      ON_STREAM(context, on ? on->queue.stream : NULL, cuEventRecord, self->event, context->stream);
   self->recorded |= worked;
   return push_work_outcome(L, &self->handle, worked);
 }

@@ -33,10 +33,9 @@ bool capture_begin(struct context *context, cu_stream stream) {
   cu_event *before = &captures[context->index].before;
   if (!lock(context, true))
     return false;
-  context->is_capturing =
-      (*before || (IN_CONTEXT(context, cuEventCreate, before, EVENT_UNTIMED) &&
-                   IN_CONTEXT(context, cuEventRecord, *before, NULL))) &&
-      IN_CONTEXT(context, cuStreamBeginCapture_v2, stream, CAPTURE_RELAXED);
+  context->is_capturing = (*before || (IN_CONTEXT(context, cuEventCreate, before, EVENT_UNTIMED) &&
+                                       IN_CONTEXT(context, cuEventRecord, *before, NULL))) &&
+                          IN_CONTEXT(context, cuStreamBeginCapture_v2, stream, CAPTURE_RELAXED);
   captures[context->index].count += context->is_capturing;
   forget_default_stream(context);
   captures_unlock(true);
@@ -55,16 +54,18 @@ bool capture_end(struct context *context, cu_stream stream, cu_graph *recorded) 
 }
 
 bool capture_refuse_default(struct context *context) {
-  return context_fail(context, "capture-failed",
-                      "while a stream is being captured, all work must name a stream, and no buffer "
-                      "can be made or read");
+  return context_fail(
+      context, "capture-failed",
+      "while a stream is being captured, all work must name a stream, and no buffer "
+      "can be made or read");
 }
 
 /* Makes the stand-in wait for what the default stream would wait for. */
 static bool prepare_stand_in(struct context *context) {
   cu_stream *stand_in = &context->stand_in;
   bool worked =
-      (*stand_in || IN_CONTEXT(context, cuStreamCreateWithPriority, stand_in, STREAM_NON_BLOCKING, 0)) &&
+      (*stand_in ||
+       IN_CONTEXT(context, cuStreamCreateWithPriority, stand_in, STREAM_NON_BLOCKING, 0)) &&
       IN_CONTEXT(context, cuStreamWaitEvent, *stand_in, captures[context->index].before, 0);
   for (const struct queue *queue = context->all_queues; worked && queue; queue = queue->next)
     worked = queue_precede(queue, *stand_in);
@@ -78,7 +79,8 @@ bool default_stream_enter(struct context *context) {
     return capture_refuse_default(context);
   if (!lock(context, false))
     return false;
-  bool worked = (!captures[context->index].count || prepare_stand_in(context)) && context_enter(context);
+  bool worked =
+      (!captures[context->index].count || prepare_stand_in(context)) && context_enter(context);
   if (!worked)
     captures_unlock(false);
   return worked;

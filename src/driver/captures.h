@@ -1,6 +1,6 @@
 /* Captures, and the default stream beside them. While a stream is captured, any use of the default
-   stream and any wait for the whole GPU spoils the capture, whichever thread does it. So another Lua
-   state's work then goes to a stand-in stream, and is waited for at once. */
+   stream and any wait for the whole GPU spoils the capture, whichever thread does it. So another
+   Lua state's work then goes to a stand-in stream, and is waited for at once. */
 #ifndef CUDACOMPAT_CAPTURES_H
 #define CUDACOMPAT_CAPTURES_H
 
@@ -26,14 +26,14 @@ static inline bool stream_leave(struct context *context, const char *call, cu_re
   return (context->is_on_default ? default_stream_leave : context_leave)(context, call, result);
 }
 
-/* As IN_CONTEXT, for a function that takes a stream: give it `context->stream` for that. `wanted` is
-   NULL for the default stream. */
+/* As IN_CONTEXT, for a function that takes a stream: give it `context->stream` for that. `wanted`
+   is NULL for the default stream. */
 #define ON_STREAM(context, wanted, function, ...)                                                  \
   (stream_enter(context, wanted) &&                                                                \
    stream_leave(context, #function, (context)->driver->function(__VA_ARGS__)))
 
-/* Waits for all the work on the GPU. During another state's capture, that leaves out the streams that
-   this state does not know, and `is_complete`, which may be NULL, is then false. */
+/* Waits for all the work on the GPU. During another state's capture, that leaves out the streams
+   that this state does not know, and `is_complete`, which may be NULL, is then false. */
 bool context_synchronize(struct context *context, bool *is_complete);
 
 #endif

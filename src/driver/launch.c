@@ -133,14 +133,19 @@ bool kernel_occupancy(struct kernel *kernel, const struct launch *launch, int *b
 
 #define THREE(shape) (unsigned)(shape)[0], (unsigned)(shape)[1], (unsigned)(shape)[2]
 
-/* A cluster's blocks share a group of multiprocessors, and what is left of each group stays idle. */
+/* A cluster's blocks share a group of multiprocessors, and what is left of each group stays idle.
+ */
 static bool blocks_at_once(struct kernel *kernel, const struct launch *launch, int *blocks) {
   struct launch_attribute attribute = {LAUNCH_CLUSTER, {THREE(launch->cluster)}};
-  struct launch_config config = {{THREE(launch->cluster)}, {THREE(launch->block)}, (unsigned)launch->shared,
-                                 NULL, &attribute, 1};
+  struct launch_config config = {{THREE(launch->cluster)},
+                                 {THREE(launch->block)},
+                                 (unsigned)launch->shared,
+                                 NULL,
+                                 &attribute,
+                                 1};
   int each = launch->cluster[0] ? (int)volume(launch->cluster) : kernel->context->multiprocessors;
-  bool worked = launch->cluster[0] ? IN_CONTEXT(kernel->context, cuOccupancyMaxActiveClusters, blocks,
-                                                kernel->handle, (const void *)&config)
+  bool worked = launch->cluster[0] ? IN_CONTEXT(kernel->context, cuOccupancyMaxActiveClusters,
+                                                blocks, kernel->handle, (const void *)&config)
                                    : kernel_occupancy(kernel, launch, blocks);
   *blocks *= each;
   return worked;
@@ -188,11 +193,17 @@ bool kernel_configure(struct kernel *kernel, struct launch *launch) {
          (!(launch->cooperative || kernel->cooperation) || fit_cooperation(kernel, launch));
 }
 
-static cu_result launch_clusters(const struct kernel *kernel, const struct launch *launch, void **arguments) {
+static cu_result launch_clusters(const struct kernel *kernel, const struct launch *launch,
+                                 void **arguments) {
   const struct context *context = kernel->context;
-  struct launch_attribute attributes[] = {{LAUNCH_CLUSTER, {THREE(launch->cluster)}}, {LAUNCH_COOPERATIVE, {1}}};
-  struct launch_config config = {{THREE(launch->grid)}, {THREE(launch->block)}, (unsigned)launch->shared,
-                                 context->stream, attributes, launch->cooperative ? 2 : 1};
+  struct launch_attribute attributes[] = {{LAUNCH_CLUSTER, {THREE(launch->cluster)}},
+                                          {LAUNCH_COOPERATIVE, {1}}};
+  struct launch_config config = {{THREE(launch->grid)},
+                                 {THREE(launch->block)},
+                                 (unsigned)launch->shared,
+                                 context->stream,
+                                 attributes,
+                                 launch->cooperative ? 2 : 1};
   return context->driver->cuLaunchKernelEx((const void *)&config, kernel->handle, arguments, NULL);
 }
 
@@ -205,9 +216,9 @@ static bool start(const struct kernel *kernel, const struct launch *launch, cons
            stream_leave(context, "cuLaunchKernelEx", launch_clusters(kernel, launch, arguments));
   if (launch->cooperative)
     return FOR_WORK(work, cuLaunchCooperativeKernel, kernel->handle, THREE(grid), THREE(block),
-                      (unsigned)launch->shared, context->stream, arguments);
+                    (unsigned)launch->shared, context->stream, arguments);
   return FOR_WORK(work, cuLaunchKernel, kernel->handle, THREE(grid), THREE(block),
-                    (unsigned)launch->shared, context->stream, arguments, NULL);
+                  (unsigned)launch->shared, context->stream, arguments, NULL);
 }
 
 bool kernel_launch(struct kernel *kernel, const struct launch *configured, struct work *work,

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Memory that the driver cannot free in a stream's order, and that waits here for its event; or with
-   no event, until the whole GPU has been waited for. */
+/* Memory that the driver cannot free in a stream's order, and that waits here for its event; or
+   with no event, until the whole GPU has been waited for. */
 struct retired {
   struct retired *next;
   struct memory memory;
@@ -22,9 +22,9 @@ static bool allocate(struct memory *memory) {
   if (memory->kind == MEMORY_MANAGED)
     return IN_CONTEXT(context, cuMemAllocManaged, &memory->address, memory->bytes, MANAGED_GLOBAL);
   if (memory->kind == MEMORY_DEVICE)
-    return context->has_pools
-               ? ON_STREAM(context, NULL, cuMemAllocAsync, &memory->address, memory->bytes, context->stream)
-               : IN_CONTEXT(context, cuMemAlloc_v2, &memory->address, memory->bytes);
+    return context->has_pools ? ON_STREAM(context, NULL, cuMemAllocAsync, &memory->address,
+                                          memory->bytes, context->stream)
+                              : IN_CONTEXT(context, cuMemAlloc_v2, &memory->address, memory->bytes);
   bool worked =
       IN_CONTEXT(context, cuMemHostAlloc, &pinned, memory->bytes, HOST_PORTABLE | HOST_MAPPED);
   memory->address = (uintptr_t)pinned;
@@ -181,7 +181,8 @@ bool memory_write(struct work *work, struct memory to, const void *from) {
     return queues_await(context, work->earlier) && memcpy(host_address(to), from, to.bytes);
   return work_begin(work) && stream_enter(context, stream_of(work)) &&
          stream_leave(context, "cuMemcpyHtoD",
-                      context->stream ? driver->cuMemcpyHtoDAsync_v2(to.address, from, to.bytes, context->stream)
+                      context->stream ? driver->cuMemcpyHtoDAsync_v2(to.address, from, to.bytes,
+                                                                     context->stream)
                                       : driver->cuMemcpyHtoD_v2(to.address, from, to.bytes)) &&
          end(work, false);
 }
@@ -195,7 +196,8 @@ bool memory_read(struct work *work, struct memory from, void *to) {
     return queues_await(context, work->earlier) && memcpy(to, host_address(from), from.bytes);
   return work_begin(work) && stream_enter(context, NULL) &&
          stream_leave(context, "cuMemcpyDtoH",
-                      context->stream ? driver->cuMemcpyDtoHAsync_v2(to, from.address, from.bytes, context->stream)
+                      context->stream ? driver->cuMemcpyDtoHAsync_v2(to, from.address, from.bytes,
+                                                                     context->stream)
                                       : driver->cuMemcpyDtoH_v2(to, from.address, from.bytes));
 }
 
@@ -215,7 +217,7 @@ static bool fill(const struct work *work, struct memory to, const unsigned char 
     worked = FOR_WORK(work, cuMemsetD8Async, to.address + i, bytes[i], 1, context->stream);
   for (size_t done = size; worked && done < to.bytes; done *= 2)
     worked = FOR_WORK(work, cuMemcpyAsync, to.address + done, to.address,
-                        done < to.bytes - done ? done : to.bytes - done, context->stream);
+                      done < to.bytes - done ? done : to.bytes - done, context->stream);
   return worked;
 }
 
@@ -230,8 +232,7 @@ bool memory_copy(struct work *work, struct memory to, struct memory from) {
     return true;
   if (from.context == context)
     return work_begin(work) &&
-           FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes,
-                      context->stream) &&
+           FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes, context->stream) &&
            end(work, to.kind != MEMORY_DEVICE || from.kind != MEMORY_DEVICE);
   /* Both GPUs are waited for, since each knows only its own queues. */
   if (!context_synchronize(from.context, NULL)) {
@@ -240,9 +241,9 @@ bool memory_copy(struct work *work, struct memory to, struct memory from) {
   }
   bool are_on_gpus = to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE;
   return work_begin(work) &&
-         (are_on_gpus
-              ? FOR_WORK(work, cuMemcpyPeerAsync, to.address, context->handle, from.address,
-                           from.context->handle, to.bytes, context->stream)
-              : FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes, context->stream)) &&
+         (are_on_gpus ? FOR_WORK(work, cuMemcpyPeerAsync, to.address, context->handle, from.address,
+                                 from.context->handle, to.bytes, context->stream)
+                      : FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes,
+                                 context->stream)) &&
          context_synchronize(context, NULL);
 }

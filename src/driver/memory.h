@@ -16,8 +16,8 @@ struct memory {
 /* Takes the context, size and kind from `memory`. It is work on the default stream. */
 bool memory_allocate(struct memory *memory);
 
-/* Frees it once the work on those queues is done, or if it is shared with another library, all the work
-   on the GPU. Only that, or a driver with no other way, makes it wait. */
+/* Frees it once the work on those queues is done, or if it is shared with another library, all the
+   work on the GPU. Only that, or a driver with no other way, makes it wait. */
 void memory_free(struct memory memory, uint64_t users, bool is_shared);
 
 /* Frees what could not be freed when it was closed, if its work is done. */

@@ -57,8 +57,9 @@ static bool follow(struct context *context, cu_stream later, cu_stream earlier) 
 
 bool queue_precede(const struct queue *queue, cu_stream later) {
   struct context *context = queue->context;
-  return queue->is_foreign ? ON_STREAM(context, later, cuStreamWaitEvent, context->stream, queue->last, 0)
-                           : follow(context, later, queue->stream);
+  return queue->is_foreign
+             ? ON_STREAM(context, later, cuStreamWaitEvent, context->stream, queue->last, 0)
+             : follow(context, later, queue->stream);
 }
 
 /* The next queue of a set, from `place` on; or NULL. */
@@ -101,7 +102,8 @@ bool work_end(struct work *work) {
 bool queues_await(struct context *context, uint64_t queues) {
   if (queues & OTHER_QUEUES || context->is_capturing)
     return context_synchronize(context, NULL);
-  bool worked = !(queues & DEFAULT_QUEUE) || ON_STREAM(context, NULL, cuStreamSynchronize, context->stream);
+  bool worked =
+      !(queues & DEFAULT_QUEUE) || ON_STREAM(context, NULL, cuStreamSynchronize, context->stream);
   const struct queue *queue;
   for (unsigned place = 0; worked && (queue = next_queue(context, queues, &place));)
     worked = queue->is_foreign ? IN_CONTEXT(context, cuEventSynchronize, queue->last)

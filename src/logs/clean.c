@@ -107,7 +107,8 @@ static char substitute(const char *text, char previous, size_t *length) {
   return byte > 0x7f && previous != '?' && previous != '\n' ? '?' : '\0';
 }
 
-/* A secret is known only in a whole line, so a piece ends with one. A longer line is cut at a blank.
+/* A secret is known only in a whole line, so a piece ends with one. A longer line is cut at a
+ * blank.
  */
 static size_t end_of_piece(const char *text, size_t size) {
   size_t latest = size > LOOKAHEAD ? size - LOOKAHEAD : 0, blank = 0;

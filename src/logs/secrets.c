@@ -71,9 +71,9 @@ static bool looks_random(struct word word) {
 
 /* Most services begin their tokens with a mark of their own. */
 static bool is_token(struct word word) {
-  static const char *const marks[] = {"ghp_",  "gho_",   "ghs_",  "ghu_",  "ghr_", "github_pat_",
-                                      "glpat-", "pypi-Ag", "nvapi-", "xoxb-", "xoxp-", "AKIA",
-                                      "ASIA",  "AIza",   "eyJ",   "sk-",   "wandb_v1_"};
+  static const char *const marks[] = {
+      "ghp_",  "gho_",  "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "pypi-Ag",  "nvapi-",
+      "xoxb-", "xoxp-", "AKIA", "ASIA", "AIza", "eyJ",         "sk-",    "wandb_v1_"};
   if (word.length < SHORTEST_TOKEN)
     return false;
   /* Hugging Face's functions begin as its tokens do, and have more underscores. */
@@ -84,8 +84,9 @@ static bool is_token(struct word word) {
 }
 
 static bool names_secret(struct word name) {
-  static const char *const endings[] = {"token",  "secret",     "password",    "passwd", "passphrase",
-                                        "apikey", "credential", "credentials", "cookie", "authorization"};
+  static const char *const endings[] = {"token",      "secret",       "password",   "passwd",
+                                        "passphrase", "apikey",       "credential", "credentials",
+                                        "cookie",     "authorization"};
   static const char *const last_words[] = {"key", "pass", "pwd", "auth", "pat"};
   static const char *const inner_words[] = {"TOKEN_", "SECRET_", "PASSWORD_"};
   for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -137,7 +138,8 @@ static const char *last_of(char wanted, const char *start, const char *end) {
 /* Whether the text up to a URL's first slash is a host, with or without a port. */
 static bool is_host(const char *start, const char *end) {
   const char *colon = memchr(start, ':', (size_t)(end - start));
-  return !colon || *start == '[' || (colon + 1 + strspn(colon + 1, "0123456789") == end && colon + 1 < end);
+  return !colon || *start == '[' ||
+         (colon + 1 + strspn(colon + 1, "0123456789") == end && colon + 1 < end);
 }
 
 /* People leave "@" and "/" unescaped in a password, and a path may have an "@" of its own. */
@@ -170,7 +172,8 @@ static const char *read_in_url(struct stripper *stripper, struct word word, char
   const char *end = word.start + word.length;
   if ((previous == '?' || previous == '&' || previous == ';') && *end == '=')
     return hide(stripper, end + 1, strcspn(end + 1, END_OF_URL "&#"));
-  if (previous == '/' && text_after(word.start, "t/") && word_length(end + 1) >= SHORTEST_CONDA_TOKEN)
+  if (previous == '/' && text_after(word.start, "t/") &&
+      word_length(end + 1) >= SHORTEST_CONDA_TOKEN)
     return hide(stripper, end + 1, word_length(end + 1));
   return NULL;
 }

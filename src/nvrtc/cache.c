@@ -7,7 +7,6 @@
 #include "platform/owners.h"
 #include "platform/storage.h"
 
-
 /* A folder for each first digit of a key, with its share of the limit, so a store lists only one.
  */
 enum { SHARDS = 16 };

@@ -8,9 +8,9 @@ struct compile_request {
   const char *nvrtc, *builtins; /* absolute paths */
   const char *versions;         /* of those and of the toolkit's headers */
   const char *source, *name;
-  const char *folder;          /* absolute, where the source's quoted includes are sought first; or NULL */
+  const char *folder; /* absolute, where the source's quoted includes are sought first; or NULL */
   const char *implicit_macros; /* as implicit_macros.h describes them */
-  const char *before, *after; /* our own code around the source; or NULL */
+  const char *before, *after;  /* our own code around the source; or NULL */
   struct list options;
   struct list given_names, given_texts; /* the caller's headers */
   struct bytes stand_ins; /* for standard headers: a name, a zero, its text, a zero, and so on */

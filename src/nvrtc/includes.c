@@ -87,7 +87,8 @@ static void visit_library(struct scan *scan, const char *library, const char *pa
 }
 
 /* conda's toolkit shares its folder with whatever else is installed. */
-static void visit_toolkit(struct scan *scan, const struct text *from, const char *folder, const char *name) {
+static void visit_toolkit(struct scan *scan, const struct text *from, const char *folder,
+                          const char *name) {
   const char *top = first_folder(scan->arena, name), *path = path_join(scan->arena, folder, name);
   if (from->watch == WITH_ITS_LIBRARY || text_has_word(nvidia_libraries, top))
     visit_library(scan, top[0] == '.' ? path : path_join(scan->arena, folder, top), path);
@@ -139,7 +140,11 @@ static void follow_all(struct scan *scan, const struct text *text, const char *k
 
 bool includes_find(struct arena *arena, const struct compile_request *request,
                    struct includes *found) {
-  struct scan scan = {.arena = arena, .request = request, .headers = headers_in_memory(arena, request), .found = found, .certain = true};
+  struct scan scan = {.arena = arena,
+                      .request = request,
+                      .headers = headers_in_memory(arena, request),
+                      .found = found,
+                      .certain = true};
   add_text(&scan, (struct text){request->source, request->folder, BY_CONTENT});
   for (size_t i = 0; i < request->given_names.count; i++)
     add_text(&scan, (struct text){request->given_texts.items[i], NULL, BY_CONTENT});
@@ -148,8 +153,9 @@ bool includes_find(struct arena *arena, const struct compile_request *request,
     follow_all(&scan, text, "include");
     follow_all(&scan, text, "embed");
     follow_all(&scan, text, "import");
-    if (text->watch == BY_CONTENT && (strstr(text->contents, "__TIME") || strstr(text->contents, "__DATE__") ||
-                        strstr(text->contents, "?\?/") || strstr(text->contents, "?\?=")))
+    if (text->watch == BY_CONTENT &&
+        (strstr(text->contents, "__TIME") || strstr(text->contents, "__DATE__") ||
+         strstr(text->contents, "?\?/") || strstr(text->contents, "?\?=")))
       scan.certain = false;
   }
   found->libraries_stamp = libraries_stamp(arena, found->libraries);
@@ -169,5 +175,6 @@ bool includes_unchanged(struct arena *arena, const struct includes *includes) {
   for (size_t i = 0; i + 1 < contents.count; i += 2)
     if (!text_equal(state_of(arena, contents.items[i], &text), contents.items[i + 1]))
       return false;
-  return stamps_hold(arena, includes->stamps) && libraries_unchanged(arena, includes->libraries, includes->libraries_stamp);
+  return stamps_hold(arena, includes->stamps) &&
+         libraries_unchanged(arena, includes->libraries, includes->libraries_stamp);
 }

@@ -1,5 +1,5 @@
-/* Which files a compile could read. NVRTC cannot say, so every #include is followed, whatever #if it is
-   under, into every folder that might supply it. */
+/* Which files a compile could read. NVRTC cannot say, so every #include is followed, whatever #if
+   it is under, into every folder that might supply it. */
 #ifndef CUDACOMPAT_INCLUDES_H
 #define CUDACOMPAT_INCLUDES_H
 
@@ -15,7 +15,8 @@ struct includes {
 };
 
 /* Returns false if the output depends on more than these files. */
-bool includes_find(struct arena *arena, const struct compile_request *request, struct includes *found);
+bool includes_find(struct arena *arena, const struct compile_request *request,
+                   struct includes *found);
 
 /* Whether each of those paths still has its state. */
 bool includes_unchanged(struct arena *arena, const struct includes *includes);

@@ -28,10 +28,11 @@ static void add_installed(struct digest *key, const char *path) {
 
 const char *key_of_compile(struct arena *arena, const struct compile_request *request) {
   struct digest *key = digest_begin(arena);
-  const char *const texts[] = {ENTRY_FORMAT,  request->versions, request->source,
-                               request->name, request->before,   request->after, request->folder, request->implicit_macros};
+  const char *const texts[] = {ENTRY_FORMAT,    request->versions,       request->source,
+                               request->name,   request->before,         request->after,
+                               request->folder, request->implicit_macros};
   const struct list lists[] = {request->options,      request->given_names, request->given_texts,
-                               request->user_folders, request->expressions,  request->words};
+                               request->user_folders, request->expressions, request->words};
   for (size_t i = 0; i < COUNT_OF(texts); i++)
     add_text(key, texts[i]);
   for (size_t i = 0; i < COUNT_OF(lists); i++)

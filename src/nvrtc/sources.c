@@ -97,7 +97,8 @@ static void note_definition(struct tree *tree, const char *line) {
   value += strspn(value, " \t");
   if (header_name_length(value)) {
     list_add(tree->arena, &tree->defined, first_word(tree->arena, macro));
-    list_add(tree->arena, &tree->defined, text_slice(tree->arena, value + 1, header_name_length(value)));
+    list_add(tree->arena, &tree->defined,
+             text_slice(tree->arena, value + 1, header_name_length(value)));
   }
 }
 
@@ -204,10 +205,13 @@ static struct list place_folders(struct tree *tree) {
 }
 
 struct sources sources_of(struct arena *arena, const struct compile_request *request) {
-  struct tree tree = {.arena = arena, .request = request, .headers = headers_in_memory(arena, request)};
+  struct tree tree = {
+      .arena = arena, .request = request, .headers = headers_in_memory(arena, request)};
   struct list folders = place_folders(&tree);
   struct list given = tree.headers.names;
-  add_text(&tree, (struct text){.contents = request->source, .label = request->name, .folder = request->folder});
+  add_text(&tree, (struct text){.contents = request->source,
+                                .label = request->name,
+                                .folder = request->folder});
   for (size_t i = 0; i < given.count; i++)
     add_text(&tree,
              (struct text){.contents = tree.headers.texts.items[i], .label = given.items[i]});
@@ -215,10 +219,13 @@ struct sources sources_of(struct arena *arena, const struct compile_request *req
 
   struct list own = users_texts(&tree);
   struct sources sources = {.folders = folders, .words = words_in(arena, own, request->words)};
-  bool can_name_folder = request->folder && !(NVRTC_NEEDS_ASCII_PATHS && !is_ascii(request->folder));
-  sources.name = path_join(arena, can_name_folder ? request->folder : NOWHERE ".", "cudacompat-source.cu");
+  bool can_name_folder =
+      request->folder && !(NVRTC_NEEDS_ASCII_PATHS && !is_ascii(request->folder));
+  sources.name =
+      path_join(arena, can_name_folder ? request->folder : NOWHERE ".", "cudacompat-source.cu");
   sources.main =
-      text_format(arena, "%s%s%s%s", request->before ? request->before : "", implicit_macros_for(arena, request->implicit_macros, own),
+      text_format(arena, "%s%s%s%s", request->before ? request->before : "",
+                  implicit_macros_for(arena, request->implicit_macros, own),
                   labelled(&tree, tree.texts.items[0]), request->after ? request->after : "");
   for (size_t i = 1; i < (tree.needs_adopting ? tree.texts.count : given.count + 1); i++) {
     list_add(arena, &sources.names, name_in_memory(arena, i));

@@ -5,7 +5,8 @@
 #include "nvrtc/compile.h"
 
 /* NVRTC looks for a quoted include beside the text that has it, which for a text in memory is the
-   current directory. So each such text gets a name in its own folder, or in one that cannot exist. */
+   current directory. So each such text gets a name in its own folder, or in one that cannot exist.
+ */
 #define NOWHERE "/proc/cudacompat/"
 
 struct sources {

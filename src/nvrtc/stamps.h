@@ -1,4 +1,5 @@
-/* Telling that a toolkit's headers are unchanged from their sizes and times, without reading them. */
+/* Telling that a toolkit's headers are unchanged from their sizes and times, without reading them.
+ */
 #ifndef CUDACOMPAT_STAMPS_H
 #define CUDACOMPAT_STAMPS_H
 

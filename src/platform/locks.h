@@ -9,8 +9,8 @@ enum lock { LOCK_DRIVER, LOCK_BUILTINS, LOCK_CACHE, LOCK_OLD_NVRTC };
 void lock_take(enum lock lock);
 void lock_release(enum lock lock);
 
-/* The lock on which GPUs are being captured. Any number of threads may hold it to read, and may take
-   one of the others meanwhile. */
+/* The lock on which GPUs are being captured. Any number of threads may hold it to read, and may
+   take one of the others meanwhile. */
 void captures_lock(bool to_change);
 void captures_unlock(bool to_change);
 

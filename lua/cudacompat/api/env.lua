@@ -62,7 +62,8 @@ local tools = {
         PATH = case:path(),
         TORCH_CUDA_ARCH_LIST = list,
         -- Its half operators clash with those of CUDA 9.
-        TORCH_NVCC_FLAGS = core.satisfies(case.toolkit.version, ">=9") and nvcc_flags.adding(os.getenv "TORCH_NVCC_FLAGS", "-D__CUDA_NO_HALF_OPERATORS__")
+        TORCH_NVCC_FLAGS = core.satisfies(case.toolkit.version, ">=9")
+            and nvcc_flags.adding(os.getenv "TORCH_NVCC_FLAGS", "-D__CUDA_NO_HALF_OPERATORS__")
           or nil,
       })
     end,

@@ -75,7 +75,8 @@ local function is_telling(binary)
 end
 
 -- Software comes in these, so a folder that holds one cannot be said to have no GPU code.
-local PACKED_SOFTWARE = lists.words "*.sif *.simg *.sqsh *.squashfs *.tar *.deb *.rpm *.conda *.rock */blobs/sha256/*"
+local PACKED_SOFTWARE =
+  lists.words "*.sif *.simg *.sqsh *.squashfs *.tar *.deb *.rpm *.conda *.rock */blobs/sha256/*"
 
 ---@param path string
 ---@return boolean

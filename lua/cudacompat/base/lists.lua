@@ -86,6 +86,20 @@ function lists.unique(list, key_of)
   end)
 end
 
+---@generic T, K
+---@param list T[]|false|nil
+---@param key_of fun(item: T): K
+---@return table<K, T[]>
+function lists.grouped(list, key_of)
+  local groups = {}
+  for _, item in ipairs(list or {}) do
+    local key = key_of(item)
+    groups[key] = groups[key] or {}
+    table.insert(groups[key], item)
+  end
+  return groups
+end
+
 ---A new array of the items of all the arrays given.
 ---@param ... any[]|false|nil
 ---@return any[]

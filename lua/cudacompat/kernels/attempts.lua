@@ -23,9 +23,12 @@ local function lacks_prelude(log)
       return true
     end
   end
-  return lists.any({ 'namespace "std"', "namespace name", "more than one instance", '"register"' }, function(sign)
-    return log:find(sign, 1, true)
-  end)
+  return lists.any(
+    { 'namespace "std"', "namespace name", "more than one instance", '"register"' },
+    function(sign)
+      return log:find(sign, 1, true)
+    end
+  )
 end
 
 ---@class cudacompat.Amendment
@@ -109,7 +112,9 @@ end
 ---@param log string
 ---@return boolean
 local function involves_reader(log)
-  return log:find(reader.FILE, 1, true) ~= nil or log:find "cudacompat_" ~= nil or log:find(NAMES_FILE, 1, true) ~= nil
+  return log:find(reader.FILE, 1, true) ~= nil
+    or log:find "cudacompat_" ~= nil
+    or log:find(NAMES_FILE, 1, true) ~= nil
 end
 
 ---The user sees only what is theirs to mend.
@@ -118,7 +123,9 @@ end
 ---@return string? log nil if the fault is the reader's
 local function users_errors(job, kernels)
   local log = program.own_errors(job, kernels)
-  local has_both = log and log:find(NAMES_FILE, 1, true) and ("\n" .. log):gsub("\n" .. NAMES_FILE .. "[^\n]*", ""):find "%): error"
+  local has_both = log
+    and log:find(NAMES_FILE, 1, true)
+    and ("\n" .. log):gsub("\n" .. NAMES_FILE .. "[^\n]*", ""):find "%): error"
   return has_both and program.own_errors(job, {}) or log
 end
 
@@ -139,7 +146,9 @@ local function from_cache(job, questions, with_globals)
       end
     end
     for index, amendment in ipairs(amendments_for(job)) do
-      pending[#pending + 1] = index > choices.last and maps.merged(choices, { [amendment.name] = true, last = index }) or nil
+      pending[#pending + 1] = index > choices.last
+          and maps.merged(choices, { [amendment.name] = true, last = index })
+        or nil
     end
   end
 end
@@ -178,7 +187,10 @@ function attempts.compile(job, kernels, with_globals)
     end
     attempt = amendment or maps.merged(best, { questions = best.questions + 1 })
   end
-  return nil, "the kernels' signatures cannot be read; that needs C++11 or later:\n" .. best_log, "compile-failed", job
+  return nil,
+    "the kernels' signatures cannot be read; that needs C++11 or later:\n" .. best_log,
+    "compile-failed",
+    job
 end
 
 return attempts

@@ -51,7 +51,10 @@ local function about_overloads(log)
 end
 
 local by_phrase = {
-  { '"complex" is ambiguous', "Under `using namespace std`, libcu++'s complex meets the host's. Write std::complex." },
+  {
+    '"complex" is ambiguous',
+    "Under `using namespace std`, libcu++'s complex meets the host's. Write std::complex.",
+  },
   { "function '_Z4powidi'", "NVRTC 11 lacks pow(double, int), so give the power as a double." },
   {
     "which instance of overloaded function",

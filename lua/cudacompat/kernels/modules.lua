@@ -161,7 +161,9 @@ local function linked(compiled, options, job)
     { env = options.env, toolkit = options.toolkit, cache = options.cache, policy = options.policy }
   local whole, message, code = link.build({ compiled }, places, job)
   local lacks_nothing = compiled.ptx and not ptx.undefined(compiled.ptx)[1]
-  local is_readable = compiled.nvrtc and job.ceiling and core.driver_reads_ptx(job.ceiling, compiled.nvrtc.version)
+  local is_readable = compiled.nvrtc
+    and job.ceiling
+    and core.driver_reads_ptx(job.ceiling, compiled.nvrtc.version)
   if not whole and code ~= "link-failed" and lacks_nothing and is_readable then
     return maps.without(compiled, "cubin") -- the driver finishes PTX by itself, and takes no unlinked cubin
   end

@@ -40,7 +40,10 @@ stand_ins.PRELUDE = including "prelude.h"
 ---By the name that #include gives.
 ---@type table<string, string>
 local standard = {
-  ["bits/stdc++.h"] = ("assert float limits math stdint stdio stdlib string "):gsub("(%l+) ", "#include <c%1>\n"),
+  ["bits/stdc++.h"] = ("assert float limits math stdint stdio stdlib string "):gsub(
+    "(%l+) ",
+    "#include <c%1>\n"
+  ),
   ["cuda.h"] = including "cuda.h",
   ["endian.h"] = including "endian.h",
   ["inttypes.h"] = including "inttypes.h",
@@ -51,15 +54,20 @@ local standard = {
   cstdint = including "stdint.h",
   -- Up to CUDA 12.4, libcu++ includes its own by this bare name.
   chrono = filled_in("from_libcu.h", "chrono", true) .. stand_ins.EMPTY,
-  complex = filled_in("from_libcu.h", "complex", true) .. filled_in("needs_libcu.h", "complex") .. including "complex.h",
+  complex = filled_in("from_libcu.h", "complex", true)
+    .. filled_in("needs_libcu.h", "complex")
+    .. including "complex.h",
   initializer_list = filled_in("from_libcu.h", "initializer_list", true) .. including "as_std.h",
 }
 for _, stem in ipairs(lists.words(OF_C)) do
-  standard["c" .. stem] = filled_in("from_libcu.h", "c" .. stem) .. (pieces[stem .. ".h"] and including(stem .. ".h") or "")
+  standard["c" .. stem] = filled_in("from_libcu.h", "c" .. stem)
+    .. (pieces[stem .. ".h"] and including(stem .. ".h") or "")
   standard[stem .. ".h"] = ("#include <c%s>\n"):format(stem)
 end
 for _, name in ipairs(lists.words(ONLY_IN_LIBCU)) do
-  standard[name] = filled_in("from_libcu.h", name, true) .. filled_in("needs_libcu.h", name) .. including "as_std.h"
+  standard[name] = filled_in("from_libcu.h", name, true)
+    .. filled_in("needs_libcu.h", name)
+    .. including "as_std.h"
 end
 for _, name in ipairs(lists.words(ONLY_FOR_HOSTS)) do
   standard[name] = stand_ins.EMPTY
@@ -71,7 +79,10 @@ stand_ins.standard = standard
 stand_ins.of_nvidia = {
   ["__cuda/cstdint_prelude.h"] = including "libcu_prelude.h",
   ["cuda/std/__cuda/cstdint_prelude.h"] = including "libcu_prelude.h",
-  ["__cuda/climits_prelude.h"] = filled_in("libcu_climits.h", "cuda/std/detail/libcxx/include/__cuda/climits_prelude.h"),
+  ["__cuda/climits_prelude.h"] = filled_in(
+    "libcu_climits.h",
+    "cuda/std/detail/libcxx/include/__cuda/climits_prelude.h"
+  ),
   ["cuda/std/__cuda/climits_prelude.h"] = filled_in("libcu_climits.h", "cuda/std/__cuda/./climits_prelude.h"),
   ["cuda/std/climits"] = filled_in("libcu_climits.h", "cuda/std/./climits"),
   ["cuda/std/cstdint"] = including "libcu_cstdint.h",
@@ -92,14 +103,24 @@ for name, text in pairs(pieces) do
 end
 
 ---As src/nvrtc/implicit_macros.h takes them.
-stand_ins.IMPLICIT_MACROS = table.concat({ pieces["platform.h"], "/* implicit */", pieces["host_macros.h"], pieces["limit_macros.h"], pieces["math_macros.h"], pieces["stdio_macros.h"], pieces["stdlib_macros.h"] }, "\n")
+stand_ins.IMPLICIT_MACROS = table.concat({
+  pieces["platform.h"],
+  "/* implicit */",
+  pieces["host_macros.h"],
+  pieces["limit_macros.h"],
+  pieces["math_macros.h"],
+  pieces["stdio_macros.h"],
+  pieces["stdlib_macros.h"],
+}, "\n")
 
-local prelude_words = table.concat(lists.map(
-  lists.words "prelude system_types host_macros limit_macros math math_macros stddef stdio_macros stdlib_macros",
-  function(stem)
-    return (pieces[stem .. ".h"]:gsub("/%*.-%*/", ""))
-  end
-))
+local prelude_words = table.concat(
+  lists.map(
+    lists.words "prelude system_types host_macros limit_macros math math_macros stddef stdio_macros stdlib_macros",
+    function(stem)
+      return (pieces[stem .. ".h"]:gsub("/%*.-%*/", ""))
+    end
+  )
+)
 
 ---@param name string
 ---@return boolean

@@ -36,7 +36,8 @@ function direct_url.read(contents)
   elseif text(vcs.vcs) then
     url = ("%s+%s%s"):format(vcs.vcs, url, text(vcs.commit_id) and "@" .. vcs.commit_id or "")
   elseif path and (core.file_kind(path) == "folder" or not subfolder) then
-    return path .. (subfolder and "/" .. subfolder or ""), type(fields.dir_info) == "table" and fields.dir_info.editable == true or nil
+    return path .. (subfolder and "/" .. subfolder or ""),
+      type(fields.dir_info) == "table" and fields.dir_info.editable == true or nil
   end
   return url .. (subfolder and "#subdirectory=" .. subfolder or "")
 end

@@ -26,6 +26,7 @@ local MOST_SUSPECTS = 32 -- the import is followed again without each
 ---@field python? string
 ---@field packages cudacompat.InstalledPackage[]
 ---@field objects string[] the shared objects of those, as their records have them
+---@field by_stamp? table<string, string[]> the same, once something has failed
 ---@field owners table<string, cudacompat.InstalledPackage> by such a path
 ---@field essential table<cudacompat.InstalledPackage, string[]> the files that each must load
 
@@ -73,13 +74,26 @@ local function project_of(prefix)
     or nil
 end
 
+local GONE = "gone"
+
+---@param examination cudacompat.Examination
+---@param stamp string a file's, or GONE
+---@return string[]?
+local function objects_with(examination, stamp)
+  examination.by_stamp = examination.by_stamp
+    or lists.grouped(examination.objects, function(object)
+      return core.file_stamp(object) or GONE
+    end)
+  return examination.by_stamp[stamp]
+end
+
 ---@param examination cudacompat.Examination
 ---@param path string?
 ---@return string? package that installed this file
 local function owner_of(examination, path)
   local stamp = path and core.file_stamp(path)
-  local own = lists.find(stamp and examination.objects, function(object)
-    return paths.name(object) == paths.name(path or "") and core.file_stamp(object) == stamp
+  local own = lists.find(stamp and objects_with(examination, stamp), function(object)
+    return paths.name(object) == paths.name(path or "")
   end)
   return own and examination.owners[own].stored.name
 end
@@ -103,8 +117,8 @@ end
 ---@return cudacompat.PackageFailure
 local function attribute(examination, failure, fails_with)
   local lost = failure.kind == "library"
-    and lists.find(examination.objects, function(object)
-      return paths.name(object) == failure.library and not core.file_kind(object)
+    and lists.find(objects_with(examination, GONE), function(object)
+      return paths.name(object) == failure.library
     end)
   failure.source = lost and examination.owners[lost].stored.name or owner_of(examination, failure.path)
   local source = failure.kind == "file"

@@ -57,15 +57,18 @@ end
 ---@param record cudacompat.Record
 ---@return string? framework whose libraries it links to
 ---@return boolean links_to_cuda
+---@return boolean has_unreadable an object is gone or damaged, so it may have linked to anything
 local function links_of(record)
-  local framework, links_to_cuda = nil, false
+  local framework, links_to_cuda, has_unreadable = nil, false, false
   for _, object in ipairs(record:objects()) do
-    for _, library in ipairs(core.needed(record.root .. "/" .. object)) do
+    local needed = core.needed(record.root .. "/" .. object)
+    has_unreadable = has_unreadable or not needed[1]
+    for _, library in ipairs(needed) do
       links_to_cuda = links_to_cuda or cuda_packages.component_of(library) ~= nil
       framework = framework or catalogue.framework_linked_by(library)
     end
   end
-  return framework, links_to_cuda
+  return framework, links_to_cuda, has_unreadable
 end
 
 ---@param record cudacompat.Record
@@ -81,9 +84,10 @@ local function identify(record)
   if package.framework or package.nvidia or is_among(naming.unlinked, record.name) then
     return package
   end
-  local linked, links_to_cuda = links_of(record)
+  local linked, links_to_cuda, has_unreadable = links_of(record)
   package.extends = linked or catalogue.framework_with_companion(record.name)
-  for _, requirement in ipairs(links_to_cuda and record:requirements() or {}) do
+  local is_in_doubt = links_to_cuda or has_unreadable and record:harm()[1]
+  for _, requirement in ipairs(is_in_doubt and record:requirements() or {}) do
     local required = not requirement.marker and framework_of(requirement.name)
     package.extends = package.extends
       or required and catalogue.module(required).extensions and required
@@ -320,7 +324,9 @@ local function read_records(sites, prefix)
       end
     end
     local holds_packages = wheels[1] or site.path:find "%-packages$" -- the last may be the prefix, or R's
-    for _, record in ipairs(holds_packages and unlisted.in_site(site.path, lists.join(wheels, of_conda)) or {}) do
+    for _, record in
+      ipairs(holds_packages and unlisted.in_site(site.path, lists.join(wheels, of_conda)) or {})
+    do
       if not installed.wheels[record.name] then
         add(record, site)
       end

@@ -19,7 +19,10 @@ local function files_of(prefix)
       { "/etc" }
     )
   local of_user = core.file_kind(named or "") ~= "file"
-    and lists.present(paths.from_variable("HOME", "/.pip"), paths.user_settings() and paths.user_settings() .. "/pip")
+    and lists.present(
+      paths.from_variable("HOME", "/.pip"),
+      paths.user_settings() and paths.user_settings() .. "/pip"
+    )
   local found = lists.map(lists.join(of_machine, of_user, { prefix }), function(folder)
     return folder .. "/" .. name
   end)
@@ -47,7 +50,9 @@ end
 ---@return string[] urls that `pip install` takes as extra indexes
 function pip_settings.extra_indexes(prefix)
   local values = {}
-  for _, path in ipairs(files_of(prefix or paths.from_variable "VIRTUAL_ENV" or paths.from_variable "CONDA_PREFIX")) do
+  for _, path in
+    ipairs(files_of(prefix or paths.from_variable "VIRTUAL_ENV" or paths.from_variable "CONDA_PREFIX"))
+  do
     read_into(core.file_kind(path) == "file" and files.read_text(path, 1) or "", "extra-index-url", values)
   end
   return lists.words((os.getenv "PIP_EXTRA_INDEX_URL" or ""):match ".+" or values.install or values.global)

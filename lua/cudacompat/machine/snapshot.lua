@@ -193,7 +193,8 @@ function snapshots.take(options, hardware_stated)
     local nvrtc = trials.nvrtc_of(toolkit)
     local is_asked_for = toolkit.chosen or options.import
     toolkit.untrusted = nvrtc and not is_asked_for and trust.strangers_part(nvrtc, toolkit) or nil
-    toolkit.trial = nvrtc and not toolkit.untrusted and trials.compile(nvrtc, snapshot, options.timeout) or nil
+    toolkit.trial = nvrtc and not toolkit.untrusted and trials.compile(nvrtc, snapshot, options.timeout)
+      or nil
   end
   if builder then
     snapshot.compiler, snapshot.compilers = compilers.of(builder), compilers.installed()

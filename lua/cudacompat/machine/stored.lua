@@ -1,6 +1,8 @@
 -- Opens a snapshot that was saved or typed.
 local files = require "cudacompat.base.files"
 local json = require "cudacompat.base.json"
+local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 local schema = require "cudacompat.model.schema"
 
 local stored = {}
@@ -27,6 +29,9 @@ function stored.open(source, problem_of)
     return nil,
       ("cannot use %s: %s"):format(type(source) == "string" and source or "the snapshot", problem),
       "bad-input"
+  end
+  if snapshot == source and not problem_of then -- the rules index this list, and the caller may yet change it
+    snapshot = maps.merged(snapshot, { packages = snapshot.packages and lists.join(snapshot.packages) })
   end
   return snapshot --[[@as cudacompat.Snapshot]]
 end

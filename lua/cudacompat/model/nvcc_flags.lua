@@ -11,9 +11,12 @@ local function words_of(flags)
   local function joined(quoted)
     return (quoted:gsub(" ", "\0"))
   end
-  return lists.map(lists.words(((flags or ""):gsub('"[^"]*"', joined):gsub("'[^']*'", joined))), function(word)
-    return (word:gsub("[^\1-\255]", " "))
-  end)
+  return lists.map(
+    lists.words(((flags or ""):gsub('"[^"]*"', joined):gsub("'[^']*'", joined))),
+    function(word)
+      return (word:gsub("[^\1-\255]", " "))
+    end
+  )
 end
 
 ---@param flags string?

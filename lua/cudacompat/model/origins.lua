@@ -28,7 +28,8 @@ end
 function origins.from_source(package)
   local origin = package.origin --[[@as cudacompat.Origin]]
   local needs_framework = package.extends and origins.is_built_from_source(package)
-  local options = { "--force-reinstall", "--no-deps", "--no-cache-dir", needs_framework and "--no-build-isolation" or nil }
+  local options =
+    { "--force-reinstall", "--no-deps", "--no-cache-dir", needs_framework and "--no-build-isolation" or nil }
   return { install = lists.join(options, lists.present(origin.editable and "-e", origin.source)) }
 end
 
@@ -40,7 +41,8 @@ local function named_by(packages, word)
   local requirement = requirements.parse(word)
   return lists.find(requirement and packages, function(package)
     return package.origin and package.name == requirement.name
-  end), requirement
+  end),
+    requirement
 end
 
 ---@param packages cudacompat.Package[]?
@@ -74,7 +76,10 @@ function origins.made_safe(packages, changes)
   for _, change in ipairs(changes) do
     local endangered = endangered_by(packages, change)
     if endangered then
-      return nil, (" No command is given: %s came from no public index, and could be lost. Try it in a new environment."):format(endangered.name)
+      return nil,
+        (" No command is given: %s came from no public index, and could be lost. Try it in a new environment."):format(
+          endangered.name
+        )
     end
     local from_sources = {}
     local from_indexes = lists.filter(change.reinstall, function(word)

@@ -12,6 +12,9 @@ local resolution = {}
 
 local FEWEST_IN_A_LOCK = 6
 
+-- Each version that a line names is held against every other line.
+local MOST_LINES_ON_A_FRAMEWORK = 200
+
 ---Something to say of some lines. rules/requirements.lua has the words for each kind.
 ---@class cudacompat.RequirementRemark
 ---@field kind string
@@ -325,6 +328,9 @@ local function resolve(case, name, all)
   local function remark(kind, version)
     table.insert(case.remarks, { kind = kind, lines = all, framework = name, version = version })
   end
+  if #all > MOST_LINES_ON_A_FRAMEWORK then
+    return remark "crowded"
+  end
   local build, brings_cuda = stated_build(module, lines[1] and lines or companions)
   local version = choose_version(case, name, lines, companions, build)
   local is_pinned = lists.any(all, pin_of)
@@ -372,7 +378,10 @@ local function sort_lines(case)
     groups[key] = groups[key] or {}
     table.insert(groups[key], line)
   end
-  for _, line in ipairs(case.list.lines) do
+  local different = lists.unique(case.list.lines, function(line)
+    return line.requirement and line.text .. (line.is_constraint and "\0" or "")
+  end)
+  for _, line in ipairs(different) do
     local requirement = line.requirement
     local framework = requirement and framework_of(requirement.name)
     local is_for_gpus = requirement

@@ -99,7 +99,11 @@ function sandbox.call(path, code, ...)
   end
   line = line or line_of(thread)
   return false,
-    ("%s:%s %s"):format(path, line and line .. ":" or "", (tostring(first):gsub("^policy:%d+: ", ""):gsub("^.-bounded%a*%.?%a*:%d+: ", "")))
+    ("%s:%s %s"):format(
+      path,
+      line and line .. ":" or "",
+      (tostring(first):gsub("^policy:%d+: ", ""):gsub("^.-bounded%a*%.?%a*:%d+: ", ""))
+    )
 end
 
 ---@param path string

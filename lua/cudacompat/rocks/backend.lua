@@ -83,7 +83,10 @@ end
 ---@return boolean? done
 ---@return string? problem
 local function build_wrapped(rockspec, plan, no_install)
-  local variables = maps.merged(plan and variables_of(plan, rockspec.variables.NVCCFLAGS), { CUDACOMPAT_HAVE_CUDA = plan and "1" or "0" })
+  local variables = maps.merged(
+    plan and variables_of(plan, rockspec.variables.NVCCFLAGS),
+    { CUDACOMPAT_HAVE_CUDA = plan and "1" or "0" }
+  )
   for name, value in pairs(variables) do
     rockspec.variables[name] = value
   end

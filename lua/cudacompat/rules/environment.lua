@@ -269,7 +269,8 @@ local function libdevice_remedies(snapshot, framework, index)
     local folder, link = xla.data_folder(toolkit)
     if folder and frameworks.uses(framework, toolkit) then
       local summary = ("Tell XLA of %s."):format(facts.toolkit_label(toolkit))
-      local remedy = { summary = summary, cost = "setting", group = "libdevice", command = link, edits = found_now }
+      local remedy =
+        { summary = summary, cost = "setting", group = "libdevice", command = link, edits = found_now }
       return remedies.adding_flag(snapshot, remedy, "XLA_FLAGS", xla.flags(nil, folder))
     end
   end)

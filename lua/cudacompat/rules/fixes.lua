@@ -121,7 +121,9 @@ end
 ---@param separator string
 ---@return string? commands that change the variables
 local function settings_of(remedy, dialect, separator)
-  local set = remedy.variables and next(remedy.variables) and shell.settings(remedy.variables, dialect, separator)
+  local set = remedy.variables
+    and next(remedy.variables)
+    and shell.settings(remedy.variables, dialect, separator)
   local added = remedy.additions and shell.additions(remedy.additions, dialect)
   return table.concat(lists.join(lists.present(set), added), separator):match ".+"
 end
@@ -147,7 +149,8 @@ function fixes.as_fix(remedy, confirmed, os)
   if os == "windows" and not language then
     language, fix.command, fix.cmd = "powershell", windows_commands(remedy)
   else
-    fix.command = table.concat(lists.present(remedy.command, settings_of(remedy, "sh", "; ")), " && "):match ".+"
+    fix.command =
+      table.concat(lists.present(remedy.command, settings_of(remedy, "sh", "; ")), " && "):match ".+"
   end
   fix.env, fix.append = remedy.variables and {}, remedy.additions
   for _, name in ipairs(maps.sorted_keys(remedy.variables)) do

@@ -58,7 +58,8 @@ local rules = {}
 ---@field findings cudacompat.Finding[]
 ---@field stack cudacompat.Layer[] from the GPU up
 
--- A trial runs all the rules again. Once trials times findings pass this, later findings get no fix.
+-- Making a fix, or trying one, goes over the whole snapshot. Once that count times the findings passes this,
+-- later findings get no fix.
 local FIX_EFFORT = 20000
 local layer_is_optional = { compiler = true, framework = true }
 local verdicts_from_worst = { "broken", "unknown", "limited" }
@@ -140,6 +141,7 @@ function rules.report(snapshot, question)
     findings = lists.map(drafts, function(draft)
       local searched = effort <= FIX_EFFORT and draft or maps.without(draft, "remedies")
       local remedies, confirmed = fixes.search(searched, drafts, counted)
+      effort = effort + (searched.remedies and #drafts or 0)
       return {
         code = draft.code,
         severity = draft.severity,

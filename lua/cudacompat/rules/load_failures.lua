@@ -136,7 +136,7 @@ end
 ---@param subject cudacompat.Importable
 ---@return string code
 ---@return string reason the end of a sentence
----@return cudacompat.Remedy[]
+---@return fun(): cudacompat.Remedy[] remedies
 ---@return cudacompat.Package? damaged
 local function cause_of(snapshot, subject)
   local failure = subject.failure --[[@as cudacompat.PackageFailure]]
@@ -151,49 +151,56 @@ local function cause_of(snapshot, subject)
     and not source
     and not component
     and not catalogue.framework_linked_by(failure.library)
+  local function restoring()
+    return lists.present(repairs.restore(snapshot, subject.parts))
+  end
   if damaged then
-    local restoring = repairs.restore(snapshot, lists.unique(lists.join(subject.parts, { damaged })))
-    return "package-damaged",
-      ("files of %s are damaged or gone"):format(damaged.name),
-      is_wrong_release(snapshot, damaged) and repairs.realign(snapshot, damaged) or lists.present(restoring),
-      damaged
+    local function remedies()
+      return is_wrong_release(snapshot, damaged) and repairs.realign(snapshot, damaged)
+        or lists.present(repairs.restore(snapshot, lists.unique(lists.join(subject.parts, { damaged }))))
+    end
+    return "package-damaged", ("files of %s are damaged or gone"):format(damaged.name), remedies, damaged
   elseif failure.intruder then
-    local reason = ("LD_LIBRARY_PATH gives it a library from %s in the place of its own"):format(
-      failure.intruder
-    )
-    return component and component.name:find "^cudnn" and "cudnn-mismatch" or "library-shadowed",
-      reason,
-      without_intruder(snapshot, subject, failure.intruder)
+    local code = component and component.name:find "^cudnn" and "cudnn-mismatch" or "library-shadowed"
+    local reason = "LD_LIBRARY_PATH gives it a library from %s in the place of its own"
+    return code,
+      reason:format(failure.intruder),
+      function()
+        return without_intruder(snapshot, subject, failure.intruder)
+      end
   elseif is_foreign then
-    local reason = ("this system lacks %s"):format(
-      failure.kind == "version" and failure.symbol_version or failure.library
-    )
-    local restoring = repairs.restore(snapshot, subject.parts)
+    local lacking = failure.kind == "version" and failure.symbol_version or failure.library
     return "prerequisite-missing",
-      reason,
-      lists.present(restoring and maps.without(restoring, "edits"), prerequisite(snapshot, failure))
+      "this system lacks " .. lacking,
+      function()
+        local restored = restoring()[1]
+        return lists.present(restored and maps.without(restored, "edits"), prerequisite(snapshot, failure))
+      end
   elseif extension then
     local breaks_pin = lists.any(repairs.unmet(extension), function(need)
       return need.gpu
     end)
-    local reason = ("it was built for another %s"):format(frameworks.module(extension.extends).title)
-    return (breaks_pin or component) and "package-mismatch" or "abi-mismatch",
-      reason,
-      repairs.realign(snapshot, extension)
+    local code = (breaks_pin or component) and "package-mismatch" or "abi-mismatch"
+    return code,
+      "it was built for another " .. frameworks.module(extension.extends).title,
+      function()
+        return repairs.realign(snapshot, extension)
+      end
   elseif component then
+    local absence = paths.is_dll(failure.library or "") and "not where it is looked for" or "not installed"
     local reason = failure.kind == "file" and ("%s is damaged"):format(failure.library)
       or source and ("%s %s does not go with it"):format(source.name, source.version)
-    local absence = paths.is_dll(failure.library or "") and "not where it is looked for" or "not installed"
+      or ("%s is %s"):format(failure.library, failure.path and "of another version" or absence)
     return codes_by_kind[failure.kind] or "package-mismatch",
-      reason or ("%s is %s"):format(failure.library, failure.path and "of another version" or absence),
-      library_repairs.remedies(snapshot, subject, component)
+      reason,
+      function()
+        return library_repairs.remedies(snapshot, subject, component)
+      end
   elseif failure.kind == "file" then
     local reason = ("%s is damaged"):format(paths.name(failure.path or failure.library or "a library"))
-    return "package-damaged", reason, lists.present(repairs.restore(snapshot, subject.parts))
+    return "package-damaged", reason, restoring
   end
-  return "package-mismatch",
-    "its libraries do not go together",
-    lists.present(repairs.restore(snapshot, subject.parts))
+  return "package-mismatch", "its libraries do not go together", restoring
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -212,9 +219,7 @@ function load_failures.judge(snapshot, subject)
       reason
     ),
     evidence = { account_of(failure) },
-    remedies = function()
-      return remedies
-    end,
+    remedies = remedies,
     at_import = not failure.gpu_only,
     damaged = damaged,
   }

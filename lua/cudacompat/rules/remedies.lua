@@ -59,8 +59,7 @@ function remedies.driver_path(snapshot, is_sound)
   end)
   for _, remedy in ipairs(found) do
     local bound = facts.bound(fixes.apply(snapshot, remedy), binding)
-    local driver = bound
-      and maps.without(bound, "via", "soname")
+    local driver = bound and maps.without(bound, "via", "soname")
     remedy.edits = { { path = { "driver" }, value = driver or false }, { path = { "gpus" } } }
   end
   return found

@@ -11,13 +11,20 @@ local paths = require "cudacompat.base.paths"
 
 local repairs = {}
 
+-- An environment may have thousands of packages, and each asks after others.
+---@type table<cudacompat.Package[], table<string, cudacompat.Package[]>>
+local by_name = setmetatable({}, { __mode = "k" })
+
 ---@param snapshot cudacompat.Snapshot
 ---@param name string?
 ---@return cudacompat.Package?
 function repairs.package_named(snapshot, name)
-  return lists.find(snapshot.packages, function(package)
-    return package.name == name
-  end)
+  local packages = snapshot.packages or {}
+  by_name[packages] = by_name[packages]
+    or lists.grouped(packages, function(package)
+      return package.name
+    end)
+  return (by_name[packages][name] or {})[1]
 end
 
 ---@param packages cudacompat.Package[]?
@@ -299,11 +306,20 @@ local function from_its_origin(snapshot, package, framework)
   local source = package.origin.source
   if origins.is_built_from_source(package) then
     local summary = "Build %s again against %s, from %s. First remove what an earlier build has left there."
-    return repairs.remedy(snapshot, summary:format(package.name, framework.label, source), { origins.from_source(package) })
+    return repairs.remedy(
+      snapshot,
+      summary:format(package.name, framework.label, source),
+      { origins.from_source(package) }
+    )
   end
   local summary = "Get a build of %s for %s from %s, or use the %s that it was built for."
   return {
-    summary = summary:format(package.name, framework.label, source and "the makers of " .. source or "where this one came from", framework.module.title),
+    summary = summary:format(
+      package.name,
+      framework.label,
+      source and "the makers of " .. source or "where this one came from",
+      framework.module.title
+    ),
     cost = "package",
   }
 end

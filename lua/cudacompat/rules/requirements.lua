@@ -21,6 +21,7 @@ local findings = {
   marker =        { "framework-unknown", "warning", "unknown", "$lines cannot be judged, since the marker needs a fact that was not given.", "The version of Python, given with --python, may decide it." },
   package =       { "framework-unknown", "warning", "unknown", "$lines cannot be judged, since cudacompat's tables do not have that GPU package.", "`cudacompat inspect` on its wheel would decide it." },
   elsewhere =     { "framework-unknown", "warning", "unknown", "$lines cannot be judged, since that build of $framework is not one of its releases.", AFTERWARDS },
+  crowded =       { "framework-unknown", "warning", "unknown", "$lines cannot be judged, since so many different lines on $framework are over the limit.", LOCK },
   undecided =     { "framework-unknown", "warning", "unknown", "$framework is not pinned, and other GPU packages may decide its version.", LOCK },
   location =      { "framework-unknown", "info", nil, "$lines cannot be judged, since what a folder or a URL requires is not read." },
   newest =        { "framework-builds", "info", nil, "$framework is not pinned. It is judged at $version, the newest that fits and is in cudacompat's tables." },

@@ -5,7 +5,7 @@
 static pthread_mutex_t locks[] = {[LOCK_DRIVER] = PTHREAD_MUTEX_INITIALIZER,
                                   [LOCK_BUILTINS] = PTHREAD_MUTEX_INITIALIZER,
                                   [LOCK_CACHE] = PTHREAD_MUTEX_INITIALIZER,
-[LOCK_OLD_NVRTC] = PTHREAD_MUTEX_INITIALIZER};
+                                  [LOCK_OLD_NVRTC] = PTHREAD_MUTEX_INITIALIZER};
 
 void lock_take(enum lock lock) {
   pthread_mutex_lock(&locks[lock]);

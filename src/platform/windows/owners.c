@@ -65,8 +65,9 @@ static bool has_trusted_owner(const char *path, bool must_be_private) {
   PSECURITY_DESCRIPTOR descriptor = NULL;
   PSID owner = NULL;
   ACL *rules = NULL;
-  if (GetNamedSecurityInfoA(path, SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION,
-                            &owner, NULL, &rules, NULL, &descriptor) != ERROR_SUCCESS)
+  if (GetNamedSecurityInfoA(path, SE_FILE_OBJECT,
+                            OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION, &owner, NULL,
+                            &rules, NULL, &descriptor) != ERROR_SUCCESS)
     return false;
   bool passes = owner && is_trusted(owner) && (!must_be_private || shuts_strangers_out(rules));
   LocalFree(descriptor);
