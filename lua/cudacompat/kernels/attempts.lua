@@ -166,7 +166,8 @@ function attempts.compile(job, kernels, with_globals)
   if cached then
     return cached, nil, nil, its_job --[[@as cudacompat.Compilation]]
   end
-  local attempt, best, best_log, is_readers_fault = { questions = 1 }, nil, nil, false
+  local attempt, best_log, is_readers_fault = { questions = 1 }, nil, false
+  local best = attempt
   while questions[attempt.questions] do
     local tried = amended(job, attempt)
     local compiled, log, code = program.compile(tried, questions[attempt.questions], with_globals)

@@ -27,7 +27,7 @@ local LIMIT_MEGABYTES, QUOTE = 32, 34
 ---@field harm fun(self): cudacompat.Harm[] the files that are gone, or have another size
 ---@field lists fun(self, path: string): boolean
 ---@field modules fun(self): string[] its top-level Python packages
----@field origin? fun(self): cudacompat.Origin? nil if it came from an index
+---@field origin? fun(self): cudacompat.PackageOrigin? nil if it came from an index
 ---@field lacking fun(self): string[] the names of its own records that cannot be read
 
 ---@class cudacompat.WheelRecord: cudacompat.Record

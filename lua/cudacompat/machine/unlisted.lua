@@ -74,15 +74,12 @@ local function egg_at(site, entry)
   if entry:find "%.egg%-link$" then
     local root = (records.text(path) or ""):match "^[^\r\n]+"
     local info = root and paths.is_absolute(root) and core.list(root, "*.egg-info")[1]
-    local facts = info and "\n" .. (records.text(("%s/%s/PKG-INFO"):format(root, info)) or "")
-    return info
-        and records.of_egg(
-          paths.forward(root),
-          root .. "/" .. info,
-          entry:match "^(.*)%.",
-          facts:match "\nVersion: (%d%S*)"
-        )
-      or nil
+    if not info then
+      return nil
+    end
+    local folder = root .. "/" .. info
+    version = ("\n" .. (records.text(folder .. "/PKG-INFO") or "")):match "\nVersion: (%d%S*)"
+    return records.of_egg(paths.forward(root), folder, entry:match "^(.*)%.", version)
   elseif name and entry:find "%.egg$" then
     return records.of_egg(path, path .. "/EGG-INFO", name, version)
   end

@@ -26,7 +26,7 @@ end
 ---@param package cudacompat.Package that has a source
 ---@return cudacompat.Change
 function origins.from_source(package)
-  local origin = package.origin --[[@as cudacompat.Origin]]
+  local origin = package.origin --[[@as cudacompat.PackageOrigin]]
   local needs_framework = package.extends and origins.is_built_from_source(package)
   local options =
     { "--force-reinstall", "--no-deps", "--no-cache-dir", needs_framework and "--no-build-isolation" or nil }
@@ -36,13 +36,16 @@ end
 ---@param packages cudacompat.Package[]?
 ---@param word string a requirement, or an option
 ---@return cudacompat.Package? package that it names, if that came from no public index
----@return cudacompat.Requirement?
+---@return string? range that it asks for
 local function named_by(packages, word)
   local requirement = requirements.parse(word)
-  return lists.find(requirement and packages, function(package)
+  if not requirement then
+    return nil
+  end
+  local package = lists.find(packages, function(package)
     return package.origin and package.name == requirement.name
-  end),
-    requirement
+  end)
+  return package, requirement.range
 end
 
 ---@param packages cudacompat.Package[]?
@@ -56,10 +59,8 @@ local function endangered_by(packages, change)
     end
   end
   for _, word in ipairs(change.install or {}) do
-    local package, requirement = named_by(packages, word)
-    local stays = package
-      and requirement.range:find "^=="
-      and package_versions.satisfies(package.version, requirement.range)
+    local package, range = named_by(packages, word)
+    local stays = package and range and range:find "^==" and package_versions.satisfies(package.version, range)
     if package and not stays and not (package.origin.source and origins.has_public_name(package)) then
       return package
     end

@@ -51,7 +51,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field imported? boolean the import is certain to need it
 
 ---Where a package came from, if no public index can give it again.
----@class cudacompat.Origin
+---@class cudacompat.PackageOrigin
 ---@field source? string the folder, file or URL that still can
 ---@field editable? boolean
 
@@ -70,7 +70,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field only_for? string[] the releases that it has builds for, if the framework's is not one
 ---@field unreadable? string[] its own records
 ---@field unrecorded? boolean its folder is there, and no record of it, so its version is given as 0
----@field origin? cudacompat.Origin
+---@field origin? cudacompat.PackageOrigin
 ---@field damage? cudacompat.Damage
 ---@field needs? cudacompat.Need[]
 ---@field failure? cudacompat.PackageFailure
