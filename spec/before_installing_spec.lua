@@ -98,7 +98,7 @@ describe("a requirements file", function()
     local report = check "torch==2.6.0\n\nflash_attn==2.7\n-r https://me:secret@example.org/more.txt"
     local printed = dkjson.encode(report.findings)
     assert.matches("requirements.txt:3: flash_attn==2.7", printed, 1, true)
-    assert.matches("requirements.txt:4: -r https://example.org", printed, 1, true)
+    assert.matches("requirements.txt:4: -r https://****@example.org", printed, 1, true)
   end)
 
   it("gives the same report however it was saved, and from standard input", function()

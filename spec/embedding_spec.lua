@@ -107,6 +107,7 @@ describe("handles", function()
         or call:find "Destroy"
         or call:find "Unload"
         or call:find "Release"
+        or call == "cuCtxSynchronize" -- a module whose kernels may still run is left to its context
       assert.matches(
         refused and "live [01], depth 0" or "live 0, depth 0",
         test_driver.log:match "live.*",

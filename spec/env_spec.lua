@@ -64,7 +64,7 @@ describe("env", function()
     local ours = " https://download.pytorch.org/whl/cu126"
     assert.equal(own .. ours, extra_indexes(nil))
     assert.equal("https://c.example" .. ours, extra_indexes "https://c.example")
-    assert.equal(own .. ours, extra_indexes(own .. " https://download.pytorch.org/whl/cu118"))
+    assert.equal(own .. ours, extra_indexes(own .. " https://download.pytorch.org/whl/nightly/rocm6.4"))
   end)
 
   it("says why no toolkit fits", function()

@@ -127,9 +127,11 @@ describe("an environment", function()
     options.env.LD_LIBRARY_PATH, options.env.XLA_FLAGS =
       options.env.LD_LIBRARY_PATH .. ":" .. env .. "/lib", "--xla_dump_to=/tmp/x"
     local fix = reports.finding(doctor(), "libdevice-not-found").fixes[1]
-    assert.equal(('--xla_dump_to=/tmp/x --xla_gpu_cuda_data_dir="%s"'):format(env), fix.env.XLA_FLAGS)
-    system.output { "sh", "-c", fix.command }
-    options.env.XLA_FLAGS = fix.env.XLA_FLAGS
+    options.env.XLA_FLAGS = system.output(
+      { "sh", "-c", fix.command .. "; printenv XLA_FLAGS" },
+      { env = options.env }
+    )
+    assert.equal(('--xla_dump_to=/tmp/x --xla_gpu_cuda_data_dir="%s"'):format(env), options.env.XLA_FLAGS)
     assert.is_nil(reports.finding(doctor(), "libdevice-not-found"))
   end)
 

@@ -183,6 +183,23 @@ describe("an environment's packages", function()
       end)
     end
 
+    it("are built again from the folder that setup.py develop was run in", function()
+      local source = system.make_folder(system.folder "project" .. "/src")
+      extension(BROKEN)
+      system.output { "rm", "-r", site .. "/addon-1.0.dist-info" }
+      system.output { "mv", site .. "/addon", source }
+      system.write(source .. "/addon.egg-info/PKG-INFO", "Name: addon\nVersion: 1.0\n")
+      system.write(site .. "/addon.egg-link", source .. "\n../")
+      assert.matches("%-e %S*/project$", commands())
+    end)
+
+    it("are unknown in a zipped egg", function()
+      extension(BROKEN)
+      local script = '"$0" -qrm addon-1.0-py3.12-linux-x86_64.egg addon && rm -r addon-1.0.dist-info'
+      system.output({ "sh", "-c", script, needs.program "zip" }, { cwd = site })
+      assert.same({ "unknown", "binary-unknown" }, { doctor().verdict, first()[1] })
+    end)
+
     it("are judged if setup.py left an egg", function()
       local egg = system.make_folder(site .. "/addon-1.0-py3.12-linux-x86_64.egg")
       extension(BROKEN)

@@ -16,6 +16,9 @@ local leaks = {
   "https://example.org/a.whl?api_key=%s&x=1",
   "https://example.org/a.whl?X-Amz-Signature=%s",
   "https://example.org/t/tk-%s-0000-0000-000000000000/channel",
+  "with url: /a.whl?X-Amz-Expires=600&X-Amz-Signature=%s",
+  "https://example.org/Zq7K%s/acme/python/simple/",
+  "docker login example.org -u $oauthtoken -p %s",
   "HF_TOKEN=%s",
   "export AWS_SECRET_ACCESS_KEY='a %s'",
   '{"api_key": "%s"}',
@@ -86,6 +89,8 @@ describe("a secret", function()
       "https://example.org:8080/pkg@1.2/index.js",
       "https://${USER_NAME}:${TOKEN}@example.org/simple",
       "error: expected a token, in hf_hub_download_with_retries",
+      "https://example.org/IDEA-Research/GroundingDINO/blob/856dde20aee659246248e20734ef9ba5214f5e44/a.cu",
+      "huggingface-cli login --add-to-git-credential CUDA\nconda create -p env",
       "KeyError: 'sm_90' with max_tokens=512 and key=value",
     } do
       assert.equal(line, core.strip_secrets(line))

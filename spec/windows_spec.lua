@@ -129,14 +129,12 @@ describe("on Windows #once", function()
   end)
 
   it("the cache is used only in a folder that no one else can write to", function()
-    local function is_private(folder)
-      return not wine.json({ "cache" }, { env = { LOCALAPPDATA = folder } }).problem
-    end
-    local folder = system.make_folder(wine.here "C:/kernels/cudacompat")
-    system.output { "chmod", "700", folder }
-    assert.is_true(is_private "C:/kernels")
+    local folder = system.make_folder(wine.here(wine.json({ "cache" }).folder))
     system.output { "chmod", "777", folder } -- Wine shows that as a rule for Everyone
-    assert.is_false(is_private "C:/kernels")
+    local problem = wine.json({ "cache" }).problem
+    system.output { "chmod", "700", folder }
+    assert.matches("others can write", problem)
+    assert.is_nil(wine.json({ "cache" }).problem)
   end)
 
   it("each layout is found", function()

@@ -32,7 +32,7 @@ static void fuzz(struct arena *arena, struct bytes input) {
   nvcc_choices(arena, path_join(arena, root, "version.txt"));
 
   struct compile_request request = {.source = input.data, .name = "input.cu"};
-  struct list states = {0};
+  struct includes found = {0};
   list_add(arena, &request.user_folders, path_join(arena, root, "include"));
-  includes_find(arena, &request, &states);
+  includes_find(arena, &request, &found);
 }

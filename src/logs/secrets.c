@@ -2,7 +2,13 @@
 
 #include "base/text.h"
 
-enum { STARS = 4, SHORTEST_TOKEN = 20, SHORTEST_CONDA_TOKEN = 32, LONGEST_URL = 4096 };
+enum {
+  STARS = 4,
+  SHORTEST_TOKEN = 20,
+  SHORTEST_PATH_TOKEN = 12,
+  SHORTEST_CONDA_TOKEN = 32,
+  LONGEST_URL = 4096
+};
 
 #define BLANKS " \t\r\n"
 #define END_OF_URL BLANKS "\"'<>`"
@@ -11,6 +17,7 @@ struct stripper {
   char *kept;          /* the end of the result */
   const char *unread;  /* from here on, the text is as it was given */
   const char *url_end; /* of the latest URL */
+  bool is_logging_in;  /* the line has a command whose -p is a password */
 };
 
 struct word {
@@ -110,7 +117,10 @@ static const char *hide_value(struct stripper *stripper, struct word name, const
   if (*value == '"' || *value == '\'')
     return hide(stripper, value + 1, strcspn(value + 1, *value == '"' ? "\"\r\n" : "'\r\n"));
   bool has_blanks = ends_with(name, "authorization") || ends_with(name, "cookie");
-  return hide(stripper, value, strcspn(value, has_blanks ? "\"'\r\n" : BLANKS));
+  size_t length = strcspn(value, has_blanks ? "\"'\r\n" : BLANKS);
+  while (length > 1 && strchr("\"'`,;", value[length - 1]))
+    length--;
+  return hide(stripper, value, length);
 }
 
 /* Where the value starts, if the name is given one: NAME=x, name = x, name: x, "name":x, --name x.
@@ -126,7 +136,8 @@ static const char *value_after(struct word name) {
     return sign[1] == '=' || (sign == end && sign[1] == ' ') ? NULL : sign + 1;
   if (sign[0] == ':')
     return is_quoted || sign[1] == ' ' ? sign + 1 : NULL;
-  return end[0] == ' ' && end[1] != '-' && text_after(name.start, "--") ? end : NULL;
+  bool is_option = text_after(name.start, "--") && !ends_with(name, "credential"); /* a switch */
+  return end[0] == ' ' && end[1] != '-' && is_option ? end : NULL;
 }
 
 static const char *last_of(char wanted, const char *start, const char *end) {
@@ -167,7 +178,25 @@ static const char *read_url(struct stripper *stripper, struct word scheme) {
   return at && !text_after(start, "git@") ? hide(stripper, start, (size_t)(at - start)) : start;
 }
 
-/* Any parameter may be a signature. conda's token is the folder after /t/. */
+static int kind_of(char c) {
+  return is_capital(c) ? 1 : is_digit(c) ? 2 : 0;
+}
+
+/* Names go from capitals to small letters or digits less often than chance does, and a commit's
+   hash has no capitals. */
+static bool is_shuffled(struct word word) {
+  size_t changes = 0, capitals = 0;
+  for (size_t i = 1; i < word.length; i++) {
+    if (word.start[i] == '-' || word.start[i] == '_')
+      return false;
+    changes += kind_of(word.start[i]) != kind_of(word.start[i - 1]);
+    capitals += is_capital(word.start[i]);
+  }
+  return word.length >= SHORTEST_PATH_TOKEN && capitals > 1 && 5 * changes >= 2 * word.length;
+}
+
+/* Any parameter may be a signature. conda's token is the folder after /t/, and others take any
+ * folder. */
 static const char *read_in_url(struct stripper *stripper, struct word word, char previous) {
   const char *end = word.start + word.length;
   if ((previous == '?' || previous == '&' || previous == ';') && *end == '=')
@@ -175,12 +204,17 @@ static const char *read_in_url(struct stripper *stripper, struct word word, char
   if (previous == '/' && text_after(word.start, "t/") &&
       word_length(end + 1) >= SHORTEST_CONDA_TOKEN)
     return hide(stripper, end + 1, word_length(end + 1));
-  return NULL;
+  bool is_folder = previous == '/' && *end == '/';
+  return is_folder && is_shuffled(word) ? hide(stripper, word.start, word.length) : NULL;
 }
 
-/* As in "Bearer TOKEN", "wandb login TOKEN" and "curl -u USER:PASSWORD". */
+/* As in "Bearer TOKEN", "wandb login TOKEN", "docker login -p PASSWORD" and "curl -u
+ * USER:PASSWORD". */
 static const char *read_argument(struct stripper *stripper, struct word word) {
   const char *next = word.start + word.length + 1;
+  stripper->is_logging_in |= is_word(word, "login") || is_word(word, "sshpass");
+  if (stripper->is_logging_in && is_word(word, "-p"))
+    return hide_value(stripper, word, next);
   if (is_word(word, "bearer") || is_word(word, "login")) {
     struct word token = {next, strcspn(next, END_OF_URL)};
     return looks_random(token) ? hide(stripper, next, token.length) : NULL;
@@ -197,6 +231,8 @@ static const char *read_word(struct stripper *stripper, struct word word, char p
   const char *end = word.start + word.length, *next = NULL;
   if (*end == ':' && text_after(end, "://"))
     return read_url(stripper, word);
+  if (previous == '?' && *end == '=' && word.start >= stripper->url_end) /* a URL with no scheme */
+    stripper->url_end = end + strcspn(end, BLANKS);
   if (word.start < stripper->url_end && (next = read_in_url(stripper, word, previous)))
     return next;
   if (is_token(word)) { /* a JSON web token has three parts */
@@ -210,13 +246,14 @@ static const char *read_word(struct stripper *stripper, struct word word, char p
 }
 
 size_t secrets_strip(char *text, size_t size) {
-  struct stripper stripper = {text, text, text};
+  struct stripper stripper = {text, text, text, false};
   char previous = '\n';
   for (const char *at = text; at < text + size;) {
     size_t length = word_length(at);
     if (length)
       at = read_word(&stripper, (struct word){at, length}, previous);
     previous = length ? '\0' : *at++;
+    stripper.is_logging_in &= previous != '\n';
   }
   keep_up_to(&stripper, text + size);
   return (size_t)(stripper.kept - text);

@@ -12,15 +12,21 @@ local rules = require "cudacompat.rules"
 
 local indexes = {}
 
----@type table<string, fun(module: cudacompat.FrameworkModule, build: string, prefix: string?): table<string, string>>
+---@type table<string, fun(module: cudacompat.FrameworkModule, build: string, prefix: string?, notes: string[]): table<string, string>>
 indexes.installers = {
   uv = function(module, build)
     return { [module.uv_variable] = build }
   end,
-  pip = function(module, build, prefix)
-    -- Another build's index goes, as pip would take whichever build's name sorts last.
+  pip = function(module, build, prefix, notes)
+    -- Another build's index goes, nightly or not, as pip would take whichever build's name sorts last.
+    local root = module.index ""
     local others = lists.filter(pip_settings.extra_indexes(prefix), function(url)
-      return url:gsub("[^/]+/?$", "") ~= module.index(build):gsub("[^/]+$", "")
+      local is_of_build = url:sub(1, #root) == root
+      notes[#notes + 1] = is_of_build
+          and url ~= module.index(build)
+          and ("%s is left out, as it has another build"):format(url)
+        or nil
+      return not is_of_build
     end)
     return { PIP_EXTRA_INDEX_URL = table.concat(lists.join(others, { module.index(build) }), " ") }
   end,
@@ -108,7 +114,7 @@ function indexes.settings(options)
         module.install(best.version, best.row)[1]
       )
   )
-  return indexes.installers[options.tool](module, best.row.build, options.env), notes
+  return indexes.installers[options.tool](module, best.row.build, options.env, notes), notes
 end
 
 return indexes

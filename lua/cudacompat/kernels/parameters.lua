@@ -23,7 +23,9 @@ local function text_of(type, detail)
   local text, is_said ---@type string, any
   if type.name then
     -- std::complex is aligned as its parts are, and cuda::std::complex as a vector is.
-    text, is_said = type.name --[[@as string]], detail == "fields" and type.alignment ~= type.size
+    text, is_said =
+      type.name, --[[@as string]]
+      detail == "fields" and type.alignment ~= type.size
   elseif type.kind == "array" then
     text = ("%s[%d]"):format(text_of(target, detail), type.count)
     is_said = detail and type.alignment ~= types.array(target, type.count).alignment

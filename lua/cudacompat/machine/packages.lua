@@ -60,13 +60,18 @@ end
 ---@return boolean has_unreadable an object is gone or damaged, so it may have linked to anything
 local function links_of(record)
   local framework, links_to_cuda, has_unreadable = nil, false, false
-  for _, object in ipairs(record:objects()) do
-    local needed = core.needed(record.root .. "/" .. object)
+  local function note(needed)
     has_unreadable = has_unreadable or not needed[1]
     for _, library in ipairs(needed) do
       links_to_cuda = links_to_cuda or cuda_packages.component_of(library) ~= nil
       framework = framework or catalogue.framework_linked_by(library)
     end
+  end
+  for _, object in ipairs(record:objects()) do
+    note(core.needed(record.root .. "/" .. object))
+  end
+  if record.zipped_needs then
+    note(record.zipped_needs)
   end
   return framework, links_to_cuda, has_unreadable
 end
@@ -353,7 +358,7 @@ function gpu_packages.list(sites, prefix, variables)
       not stored.nvidia and module_of(package) or nil, package.record:installer()
     local is_loner = stored.module and not stored.framework and not is_among(naming.unlinked, stored.name)
     stored.extends = stored.extends or is_loner and framework_imported_by(package) or nil
-    stored.unreadable = lacking[1] and lacking
+    stored.unreadable, stored.zipped = lacking[1] and lacking, package.record.zipped_needs and true
     if package.record.is_absent then
       stored.module, stored.unrecorded = stored.module or stored.name, true
     end

@@ -27,12 +27,14 @@ local LIMIT_MEGABYTES, QUOTE = 32, 34
 ---@field harm fun(self): cudacompat.Harm[] the files that are gone, or have another size
 ---@field lists fun(self, path: string): boolean
 ---@field modules fun(self): string[] its top-level Python packages
+---@field zipped_needs? string[] the libraries that its compiled files link to, if those lie in a zip file
 ---@field origin? fun(self): cudacompat.PackageOrigin? nil if it came from an index
 ---@field lacking fun(self): string[] the names of its own records that cannot be read
 
 ---@class cudacompat.WheelRecord: cudacompat.Record
 ---@field folder string its .dist-info
 ---@field is_direct? boolean its RECORD lists a direct_url.json; known once `objects` has been called
+---@field project? string the folder that `setup.py develop` was run in
 ---@field is_bare? boolean it has no RECORD; likewise
 ---@field package own_objects? string[]
 ---@field package own_modules? string[] if they were found on the disk
@@ -133,6 +135,8 @@ function Wheel:origin()
   if direct:find "%S" then
     local source, editable = direct_url.read(direct)
     return { source = source, editable = editable }
+  elseif self.project then
+    return { source = self.project, editable = true }
   end
   local is_private = not self.folder:find "%.dist%-info$"
     or core.contains(text_of(self, "METADATA"), "\nClassifier: Private ::")

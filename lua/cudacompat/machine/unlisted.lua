@@ -66,20 +66,37 @@ function unlisted.complete(wheel)
   end)
 end
 
+---setuptools unpacks the compiled files of a zipped egg only as they are imported.
+---@param egg cudacompat.WheelRecord
+---@return boolean has_objects
+local function read_zipped(egg)
+  local zip = core.zip(egg.root)
+  for member, copy in zip.next do
+    if paths.is_library(member) then
+      egg.zipped_needs = lists.join(egg.zipped_needs, core.needed(copy))
+      egg:adopt(egg.root, member:match "^[^/.]*", {})
+    end
+  end
+  zip.close()
+  return egg.zipped_needs ~= nil
+end
+
 ---@param site string
 ---@param entry string a name in that folder
 ---@return cudacompat.WheelRecord?
 local function egg_at(site, entry)
   local path, name, version = site .. "/" .. entry, entry:match "^(.-)%-(%d[^-]*).*%.egg"
   if entry:find "%.egg%-link$" then
-    local root = (records.text(path) or ""):match "^[^\r\n]+"
+    local root, way_up = (records.text(path) or ""):match "^([^\r\n]+)%s*([./]*)"
     local info = root and paths.is_absolute(root) and core.list(root, "*.egg-info")[1]
     if not info then
       return nil
     end
     local folder = root .. "/" .. info
     version = ("\n" .. (records.text(folder .. "/PKG-INFO") or "")):match "\nVersion: (%d%S*)"
-    return records.of_egg(paths.forward(root), folder, entry:match "^(.*)%.", version)
+    local egg = records.of_egg(paths.forward(root), folder, entry:match "^(.*)%.", version)
+    egg.project = core.real_path(root .. "/" .. way_up)
+    return egg
   elseif name and entry:find "%.egg$" then
     return records.of_egg(path, path .. "/EGG-INFO", name, version)
   end
@@ -114,7 +131,11 @@ function unlisted.in_site(site, known)
   local claimed, entries, found = claimed_in(site, known), core.list(site, "*"), {}
   for _, entry in ipairs(entries) do
     local egg = entry:find(".egg", 1, true) and egg_at(site, entry)
-    found[#found + 1] = egg and not claimed[egg.name] and adopt_from(egg, egg.root, claimed) and egg or nil
+    if egg and not claimed[egg.name] then
+      local has_objects = core.file_kind(egg.root) == "file" and read_zipped(egg)
+        or adopt_from(egg, egg.root, claimed)
+      found[#found + 1] = has_objects and egg or nil
+    end
   end
   for _, entry in ipairs(entries) do
     local module = entry:match "^[%w_]+$" or paths.is_library(entry) and entry:match "^([%w_]+)%."

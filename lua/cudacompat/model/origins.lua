@@ -60,7 +60,10 @@ local function endangered_by(packages, change)
   end
   for _, word in ipairs(change.install or {}) do
     local package, range = named_by(packages, word)
-    local stays = package and range and range:find "^==" and package_versions.satisfies(package.version, range)
+    local stays = package
+      and range
+      and range:find "^=="
+      and package_versions.satisfies(package.version, range)
     if package and not stays and not (package.origin.source and origins.has_public_name(package)) then
       return package
     end

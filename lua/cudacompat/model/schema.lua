@@ -70,6 +70,7 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field only_for? string[] the releases that it has builds for, if the framework's is not one
 ---@field unreadable? string[] its own records
 ---@field unrecorded? boolean its folder is there, and no record of it, so its version is given as 0
+---@field zipped? boolean its compiled files lie in a zip file, so their loading was not followed
 ---@field origin? cudacompat.PackageOrigin
 ---@field damage? cudacompat.Damage
 ---@field needs? cudacompat.Need[]
@@ -183,6 +184,7 @@ local package = {
   only_for = { each = "version" },
   unreadable = strings,
   unrecorded = "boolean",
+  zipped = "boolean",
   origin = { source = "string", editable = "boolean" },
   damage = {
     ["gone!"] = "number",

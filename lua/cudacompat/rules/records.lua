@@ -41,7 +41,16 @@ end
 function recorded.damage(snapshot, package)
   local damage, label = package.damage, label_of(package)
   local draft = { code = "package-damaged", severity = "warning", remedies = restoring(snapshot, package) }
-  if not damage and not package.unreadable then
+  if package.zipped then
+    local summary = ("%s is a zipped egg, so it is not known whether its compiled files load."):format(label)
+    return {
+      code = "binary-unknown",
+      severity = "warning",
+      verdict = "unknown",
+      at_import = true,
+      summary = summary,
+    }
+  elseif not damage and not package.unreadable then
     return nil
   elseif package.unrecorded then
     draft.verdict, draft.at_import = "unknown", true
