@@ -17,16 +17,13 @@ local function text_of(type, detail)
   local target = type.target --[[@as cudacompat.Type]]
   if type.kind == "pointer" then
     return text_of(target, "alignment") .. (target.kind == "pointer" and "*" or " *")
-  elseif type.kind == "void" or type.kind == "scalar" then
-    return type.name or "void"
-  end
-  local text, is_said ---@type string, any
-  if type.name then
+  elseif type.kind == "void" or type.name then
     -- std::complex is aligned as its parts are, and cuda::std::complex as a vector is.
-    text, is_said =
-      type.name, --[[@as string]]
-      detail == "fields" and type.alignment ~= type.size
-  elseif type.kind == "array" then
+    local is_loose = detail == "fields" and type.kind == "array" and type.alignment ~= type.size
+    return (type.name or "void") .. (is_loose and (" align(%d)"):format(type.alignment) or "")
+  end
+  local text, is_said
+  if type.kind == "array" then
     text = ("%s[%d]"):format(text_of(target, detail), type.count)
     is_said = detail and type.alignment ~= types.array(target, type.count).alignment
   else
