@@ -19,6 +19,10 @@ local leaks = {
   "with url: /a.whl?X-Amz-Expires=600&X-Amz-Signature=%s",
   "https://example.org/Zq7K%s/acme/python/simple/",
   "docker login example.org -u $oauthtoken -p %s",
+  'echo "jNRdek39MsNZV%s" | docker login example.org --password-stdin',
+  'wandb.login(key="2f1a65ae9c698aa28f06%s")',
+  "aws configure set aws_secret_access_key xahzbdxzz/y9KT+%s",
+  "X-Api:AKCpevccLGqiTY7v%s",
   "HF_TOKEN=%s",
   "export AWS_SECRET_ACCESS_KEY='a %s'",
   '{"api_key": "%s"}',
@@ -91,6 +95,8 @@ describe("a secret", function()
       "error: expected a token, in hf_hub_download_with_retries",
       "https://example.org/IDEA-Research/GroundingDINO/blob/856dde20aee659246248e20734ef9ba5214f5e44/a.cu",
       "huggingface-cli login --add-to-git-credential CUDA\nconda create -p env",
+      "undefined symbol: _ZN3c104cuda9SetDeviceEab2ERKNS_8DeviceIdE, nppiYCbCr420ToYCbCr411_8u_P3P2R",
+      "ncclRedOpCreatePreMulSum in THCudaHalfTensor_copyAsyncFloat, from cudnnGetRNNLinLayerMatrixParams",
       "KeyError: 'sm_90' with max_tokens=512 and key=value",
     } do
       assert.equal(line, core.strip_secrets(line))

@@ -76,6 +76,36 @@ static bool looks_random(struct word word) {
   return false;
 }
 
+static int kind_of(char c) {
+  return is_capital(c) ? 1 : is_digit(c) ? 2 : 0;
+}
+
+/* Names go from capitals to small letters or digits less often than chance does, and seldom
+   have two capitals in a row. A commit's hash has no capitals. */
+static bool is_shuffled(const char *run, size_t length) {
+  size_t changes = 0, oddities = 0, counts[3] = {0};
+  for (size_t i = 0; i < length; i++) {
+    changes += i && kind_of(run[i]) != kind_of(run[i - 1]);
+    oddities += is_digit(run[i]) || (i && is_capital(run[i]) && is_capital(run[i - 1]));
+    counts[kind_of(run[i])]++;
+  }
+  return counts[0] > 2 && counts[1] > 2 && oddities > 1 && 20 * changes >= 9 * length;
+}
+
+/* Mangled names, and those of NPP's functions, look as shuffled as a token does. */
+static bool has_shuffled_run(struct word word, size_t shortest) {
+  if (word.length < shortest || *word.start == '_' || text_after(word.start, "npp"))
+    return false;
+  for (size_t start = 0, end = 0; end <= word.length; end++) {
+    if (end < word.length && word.start[end] != '_' && word.start[end] != '-')
+      continue;
+    if (end - start >= shortest && is_shuffled(word.start + start, end - start))
+      return true;
+    start = end + 1;
+  }
+  return false;
+}
+
 /* Most services begin their tokens with a mark of their own. */
 static bool is_token(struct word word) {
   static const char *const marks[] = {
@@ -87,7 +117,7 @@ static bool is_token(struct word word) {
   bool is_marked = text_after(word.start, "hf_") && !memchr(word.start + 3, '_', word.length - 3);
   for (size_t i = 0; !is_marked && i < COUNT_OF(marks); i++)
     is_marked = *word.start == *marks[i] && text_after(word.start, marks[i]);
-  return is_marked && looks_random(word);
+  return (is_marked && looks_random(word)) || has_shuffled_run(word, SHORTEST_TOKEN);
 }
 
 static bool names_secret(struct word name) {
@@ -178,23 +208,6 @@ static const char *read_url(struct stripper *stripper, struct word scheme) {
   return at && !text_after(start, "git@") ? hide(stripper, start, (size_t)(at - start)) : start;
 }
 
-static int kind_of(char c) {
-  return is_capital(c) ? 1 : is_digit(c) ? 2 : 0;
-}
-
-/* Names go from capitals to small letters or digits less often than chance does, and a commit's
-   hash has no capitals. */
-static bool is_shuffled(struct word word) {
-  size_t changes = 0, capitals = 0;
-  for (size_t i = 1; i < word.length; i++) {
-    if (word.start[i] == '-' || word.start[i] == '_')
-      return false;
-    changes += kind_of(word.start[i]) != kind_of(word.start[i - 1]);
-    capitals += is_capital(word.start[i]);
-  }
-  return word.length >= SHORTEST_PATH_TOKEN && capitals > 1 && 5 * changes >= 2 * word.length;
-}
-
 /* Any parameter may be a signature. conda's token is the folder after /t/, and others take any
  * folder. */
 static const char *read_in_url(struct stripper *stripper, struct word word, char previous) {
@@ -205,7 +218,15 @@ static const char *read_in_url(struct stripper *stripper, struct word word, char
       word_length(end + 1) >= SHORTEST_CONDA_TOKEN)
     return hide(stripper, end + 1, word_length(end + 1));
   bool is_folder = previous == '/' && *end == '/';
-  return is_folder && is_shuffled(word) ? hide(stripper, word.start, word.length) : NULL;
+  return is_folder && has_shuffled_run(word, SHORTEST_PATH_TOKEN)
+             ? hide(stripper, word.start, word.length)
+             : NULL;
+}
+
+static const char *hide_if_random(struct stripper *stripper, const char *value) {
+  value += *value == '"' || *value == '\'';
+  struct word token = {value, strcspn(value, END_OF_URL)};
+  return *value != '/' && looks_random(token) ? hide(stripper, value, token.length) : NULL;
 }
 
 /* As in "Bearer TOKEN", "wandb login TOKEN", "docker login -p PASSWORD" and "curl -u
@@ -215,10 +236,9 @@ static const char *read_argument(struct stripper *stripper, struct word word) {
   stripper->is_logging_in |= is_word(word, "login") || is_word(word, "sshpass");
   if (stripper->is_logging_in && is_word(word, "-p"))
     return hide_value(stripper, word, next);
-  if (is_word(word, "bearer") || is_word(word, "login")) {
-    struct word token = {next, strcspn(next, END_OF_URL)};
-    return looks_random(token) ? hide(stripper, next, token.length) : NULL;
-  }
+  if (is_word(word, "bearer") || is_word(word, "login") || ends_with(word, "token") ||
+      ends_with(word, "_key") || ends_with(word, "password"))
+    return hide_if_random(stripper, next);
   if (!is_word(word, "-u") && !is_word(word, "--user"))
     return NULL;
   const char *colon = next + strcspn(next, BLANKS ":");
@@ -242,6 +262,8 @@ static const char *read_word(struct stripper *stripper, struct word word, char p
   const char *value = value_after(word);
   if (value && names_secret(word))
     return hide_value(stripper, word, value);
+  if (value && is_word(word, "key") && (next = hide_if_random(stripper, value)))
+    return next;
   return *end == ' ' && (next = read_argument(stripper, word)) ? next : end;
 }
 
