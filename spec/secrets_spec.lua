@@ -60,6 +60,18 @@ describe("a secret", function()
     end
   end)
 
+  it("is a hexadecimal key only on a line that speaks of one", function()
+    local key = ("76ea6445"):rep(5)
+    for _, line in ipairs {
+      "wandb login --relogin <<< '%s'",
+      'A_KEY=${A_KEY:-"%s"}',
+      "anaconda -t xr-%s upload",
+    } do
+      assert.not_matches(key, core.strip_secrets(line:format(key)))
+    end
+    assert.matches(key, core.strip_secrets("wandb login\nHEAD is now at " .. key))
+  end)
+
   it("is stripped from requirements", function()
     local lines = {
       ("torch @ https://ann:p@%s@example.org/torch.whl"):format(SECRET),

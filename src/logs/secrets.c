@@ -17,6 +17,7 @@ struct stripper {
   char *kept;          /* the end of the result */
   const char *unread;  /* from here on, the text is as it was given */
   const char *url_end; /* of the latest URL */
+  bool has_secret;     /* the line has named one, so a long key further on is one too */
   bool is_logging_in;  /* the line has a command whose -p is a password */
 };
 
@@ -234,6 +235,7 @@ static const char *hide_if_random(struct stripper *stripper, const char *value) 
 static const char *read_argument(struct stripper *stripper, struct word word) {
   const char *next = word.start + word.length + 1;
   stripper->is_logging_in |= is_word(word, "login") || is_word(word, "sshpass");
+  stripper->has_secret |= is_word(word, "-t");
   if (stripper->is_logging_in && is_word(word, "-p"))
     return hide_value(stripper, word, next);
   if (is_word(word, "bearer") || is_word(word, "login") || ends_with(word, "token") ||
@@ -244,6 +246,11 @@ static const char *read_argument(struct stripper *stripper, struct word word) {
   const char *colon = next + strcspn(next, BLANKS ":");
   bool has_password = *colon == ':' && !is_digit(*next) && colon[1] != '/';
   return has_password ? hide(stripper, colon + 1, strcspn(colon + 1, BLANKS)) : NULL;
+}
+
+/* It may begin with its owner's initials, and have dashes. */
+static bool is_hexadecimal(struct word word) {
+  return strspn(word.start + 2, "0123456789abcdef-") >= word.length - 2;
 }
 
 /* Returns where to go on. */
@@ -259,23 +266,29 @@ static const char *read_word(struct stripper *stripper, struct word word, char p
     bool has_parts = text_after(word.start, "eyJ");
     return hide(stripper, word.start, has_parts ? strcspn(word.start, END_OF_URL) : word.length);
   }
+  bool is_key = word.length >= SHORTEST_CONDA_TOKEN && previous != '/' && is_hexadecimal(word);
+  if (is_key && (stripper->has_secret || stripper->is_logging_in))
+    return hide(stripper, word.start, word.length);
   const char *value = value_after(word);
-  if (value && names_secret(word))
-    return hide_value(stripper, word, value);
+  if (value && names_secret(word)) {
+    stripper->has_secret = true;
+    return text_after(value + (*value == '"'), "${") ? value : hide_value(stripper, word, value);
+  }
   if (value && is_word(word, "key") && (next = hide_if_random(stripper, value)))
     return next;
   return *end == ' ' && (next = read_argument(stripper, word)) ? next : end;
 }
 
 size_t secrets_strip(char *text, size_t size) {
-  struct stripper stripper = {text, text, text, false};
+  struct stripper stripper = {.kept = text, .unread = text, .url_end = text};
   char previous = '\n';
   for (const char *at = text; at < text + size;) {
     size_t length = word_length(at);
     if (length)
       at = read_word(&stripper, (struct word){at, length}, previous);
     previous = length ? '\0' : *at++;
-    stripper.is_logging_in &= previous != '\n';
+    if (previous == '\n')
+      stripper.has_secret = stripper.is_logging_in = false;
   }
   keep_up_to(&stripper, text + size);
   return (size_t)(stripper.kept - text);
