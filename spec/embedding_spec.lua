@@ -107,7 +107,9 @@ describe("handles", function()
         or call:find "Destroy"
         or call:find "Unload"
         or call:find "Release"
-        or call == "cuCtxSynchronize" -- a module whose kernels may still run is left to its context
+        -- When the wait fails, a module's kernels may still run, so the module is left to its context.
+        or call == "cuCtxSynchronize"
+        or test_driver.log:find "cuCtxSynchronize[^\n]*\n[^\n]*cuCtxPopCurrent[^\n]*\n?fault"
       assert.matches(
         refused and "live [01], depth 0" or "live 0, depth 0",
         test_driver.log:match "live.*",

@@ -3,7 +3,7 @@
 #pragma once
 #undef CUDACOMPAT_FROM_LIBCU
 #if __CUDACC_VER_MAJOR__ >= 11 && (__CUDACC_VER_MAJOR__ < 13 || __cplusplus >= 201703L)
-#if __has_include(<cuda/std/HEADER>)
+#if __has_include(<cuda/std/./HEADER>) /* the dot passes over our own stand-in for it */
 #include <cuda/std/HEADER>
 #define CUDACOMPAT_FROM_LIBCU
 #elif IS_CXX && __has_include(<cuda/std/__HEADER_>)
