@@ -286,7 +286,7 @@ size_t secrets_strip(char *text, size_t size) {
     size_t length = word_length(at);
     if (length)
       at = read_word(&stripper, (struct word){at, length}, previous);
-    previous = length ? '\0' : *at++;
+    previous = (char)(length ? '\0' : *at++);
     if (previous == '\n')
       stripper.has_secret = stripper.is_logging_in = false;
   }
