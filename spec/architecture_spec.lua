@@ -1,5 +1,5 @@
 -- Holds the Lua source to the design in docs/development.md.
-local catalogue = require "cudacompat.model.catalogue"
+local catalogue = require "cudacompat.frameworks.catalogue"
 local hosts = require "spec.support.hosts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -134,8 +134,8 @@ describe("the Lua source #once", function()
   it("names a framework only in that framework's module", function()
     for _, file in ipairs(files) do
       -- These name the dialects of architecture lists, of which two are called after a framework.
-      local has_dialects = file.name == "cudacompat.api.flags"
-      for _, literal in ipairs(not file.name:find "%.model%.frameworks%." and source.strings(file.code) or {}) do
+      local has_dialects = file.name == "cudacompat.toolchain.flags"
+      for _, literal in ipairs(not file.name:find "%.frameworks%.known%." and source.strings(file.code) or {}) do
         assert(has_dialects or not catalogue.module(literal), ("%s names %s"):format(file.path, literal))
       end
     end
@@ -143,7 +143,7 @@ describe("the Lua source #once", function()
 
   it("lists every rule in the catalogue, once", function()
     local listed, exported = {}, {}
-    for index, entry in ipairs(require("cudacompat.rules.catalogue").entries) do
+    for index, entry in ipairs(require("cudacompat.rules.rule_list").entries) do
       listed[index] = ("cudacompat.rules.%s %s"):format(entry[1], entry[2])
     end
     for _, file in ipairs(files) do
@@ -168,7 +168,7 @@ describe("each framework", function()
       for field, kind in pairs(kinds) do
         assert.equal(kind, type(module[field]), field)
       end
-      assert.is_nil(module.detect(require("cudacompat.machine.site").new(system.folder())))
+      assert.is_nil(module.detect(require("cudacompat.python.sites").new(system.folder())))
       assert.equal("framework-builds", cuda.check({ framework = name, gpus = { "7.5" } }).findings[1].code)
     end)
   end
@@ -176,7 +176,7 @@ describe("each framework", function()
   it("is found as one new file, by every command", function()
     local prefix = system.folder()
     system.output { "cp", "-R", system.prefix .. "/.", prefix }
-    local folder = system.output { "find", prefix, "-type", "d", "-name", "frameworks" }
+    local folder = system.output { "find", prefix, "-type", "d", "-name", "known" }
     system.write(
       folder .. "/acme.lua",
       system.read(folder .. "/paddlepaddle.lua"):gsub("[Pp]addle%w*", "acme") .. ""

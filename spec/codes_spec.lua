@@ -1,9 +1,9 @@
 -- Holds the source, the policies and the manual to the registry of codes, both ways.
 local causes = require "cudacompat.explain.causes"
 local cuda = require "cudacompat"
+local finding_rows = require "cudacompat.data.finding_rows"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local registry = require "cudacompat.data.findings"
 local source = require "spec.support.source"
 local system = require "spec.support.system"
 
@@ -25,16 +25,16 @@ local function set_of(words)
 end
 
 describe("the registry of codes #once", function()
-  local findings = lists.map(registry, function(row)
+  local findings = lists.map(finding_rows, function(row)
     return row[1]
   end)
-  local registered = set_of(lists.join(findings, registry.failures))
+  local registered = set_of(lists.join(findings, finding_rows.failures))
 
   -- A string that is nothing but codes, as explain's lists of causes are, by the file that has it.
   local used = {}
   for _, file in ipairs(lists.join(source.lua(), source.c())) do
     for _, literal in
-      ipairs(file.name ~= "cudacompat.data.findings" and source.strings(file.code or file.text) or {})
+      ipairs(file.name ~= "cudacompat.data.finding_rows" and source.strings(file.code or file.text) or {})
     do
       local words = lists.words(literal)
       local has_other = lists.any(words, function(word)
@@ -86,14 +86,14 @@ describe("the registry of codes #once", function()
         documented[code] = true
       end
     end
-    for _, code in ipairs(registry.failures) do
+    for _, code in ipairs(finding_rows.failures) do
       documented[code] = nil
     end
     assert.same(set_of(findings), documented)
   end)
 
   it("is what a policy may name, apart from a policy's own findings", function()
-    for _, row in ipairs(registry) do
+    for _, row in ipairs(finding_rows) do
       local text = ('return { version = 1, findings = { ["%s"] = "deny" } }'):format(row[1])
       local policy = cuda.policy(system.write(system.folder() .. "/policy.lua", text))
       assert.equal(not row.of_policy, policy ~= nil, row[1])

@@ -2,7 +2,7 @@
 local cuda = require "cudacompat"
 local lists = require "cudacompat.base.lists"
 local needs = require "spec.support.needs"
-local packages = require "spec.support.packages"
+local distributions = require "spec.support.distributions"
 local system = require "spec.support.system"
 
 local KERNEL = "__global__ void k(int *x) { *x = 1; }\n"
@@ -26,7 +26,7 @@ describe("the wheel #once", function()
   end
 
   it("gives a command that diagnoses and compiles where no Lua is in reach", function()
-    local command = command_from(packages.wheel "x86_64")
+    local command = command_from(distributions.wheel "x86_64")
     local bare = { machine = needs.machine(), hide = LUA, env = needs.driver {} }
     bare.env.CUDA_HOME, bare.env.LUA_PATH = needs.toolkit "conda-12.9", "./?.lua"
     assert.not_equal(0, system.run({ "sh", "-c", "command -v lua5.4" }, bare).status)
@@ -36,7 +36,7 @@ describe("the wheel #once", function()
   end)
 
   it("carries the licence of each library that it bundles", function()
-    local listing = system.output { needs.program "unzip", "-l", packages.wheel "x86_64" }
+    local listing = system.output { needs.program "unzip", "-l", distributions.wheel "x86_64" }
     for name in ("LICENSE lua5.4 lua-argparse lua-dkjson minizip xxhash zlib"):gmatch "%S+" do
       assert.matches("/licenses/" .. name .. "\n", listing, 1, true)
     end
@@ -61,14 +61,14 @@ end)
 
 describe("the archive #once", function()
   it("runs wherever it is unpacked, and through a link", function()
-    local link = system.link(packages.unpacked "x86_64" .. "/bin/cudacompat", system.folder() .. "/cc")
+    local link = system.link(distributions.unpacked "x86_64" .. "/bin/cudacompat", system.folder() .. "/cc")
     assert.matches("RTX 3090", system.output({ link, "doctor" }, { env = needs.driver {} }))
   end)
 
   for _, lua in ipairs { "lua5.1", "lua5.3", "lua5.4" } do
     it("holds the module for " .. lua, function()
       local script = ("dofile %q; print(require 'cudacompat'.snapshot().gpus[1].name)"):format(
-        packages.unpacked "x86_64" .. "/setup.lua"
+        distributions.unpacked "x86_64" .. "/setup.lua"
       )
       assert.equal(
         "NVIDIA GeForce RTX 3090",
@@ -79,7 +79,7 @@ describe("the archive #once", function()
 
   it("runs on glibc 2.17 #full", function()
     local command, libraries =
-      packages.unpacked "x86_64" .. "/bin/cudacompat",
+      distributions.unpacked "x86_64" .. "/bin/cudacompat",
       needs.toolkit "glibc-2.17" .. "/x86_64-conda-linux-gnu/sysroot/lib64"
     local patchelf, old_libstdcxx = needs.program "patchelf", needs.toolkit "conda-11.1" .. "/lib"
     system.output { patchelf, "--set-interpreter", libraries .. "/ld-linux-x86-64.so.2", command }
@@ -94,7 +94,7 @@ describe("the archive #once", function()
 
   it("for aarch64 compiles with NVIDIA's NVRTC for Arm, and defers to the archive beside it #full", function()
     local shared = system.folder()
-    local arm, own = packages.unpacked("aarch64", shared), packages.unpacked("x86_64", shared)
+    local arm, own = distributions.unpacked("aarch64", shared), distributions.unpacked("x86_64", shared)
     local qemu = {
       needs.program "qemu-aarch64",
       "-L",

@@ -16,7 +16,7 @@ for name in lfs.dir "docs" do
 end
 table.sort(pages)
 
--- These build and install the project, which packaging_spec.lua and distribution_spec.lua do.
+-- These build and install the project, which installing_spec.lua and distribution_spec.lua do.
 local building = { "^scripts/", "^cmake %-S", "^luarocks make", "^tar ", "^pip install", "^uvx " }
 
 local SCALE = [[
@@ -228,7 +228,7 @@ describe("the manual #once", function()
   it("names each finding code, function and command", function()
     local findings, api, command =
       system.read "docs/findings.md", system.read "docs/api.md", system.read "docs/command.md"
-    for _, row in ipairs(require "cudacompat.data.findings") do
+    for _, row in ipairs(require "cudacompat.data.finding_rows") do
       assert.matches("`" .. row[1] .. "`", findings, 1, true)
     end
     for name in pairs(cuda) do

@@ -166,7 +166,7 @@ describe("running out of memory", function()
         local examples = %q
         local function descriptors()
           collectgarbage()
-          return #require("cudacompat.base.native").list("/proc/self/fd", "*")
+          return #require("cudacompat.base.core").list("/proc/self/fd", "*")
         end
         local function call() assert(%s) end
         call()

@@ -5,7 +5,7 @@ local system = require "spec.support.system"
 describe("require", function()
   it("sets no global, prints nothing and loads no CUDA library", function()
     local added, mapped = system.lua [[
-      package.loaded.cudacompat, package.loaded["cudacompat.base.native"], package.loaded["cudacompat.core"] = nil
+      package.loaded.cudacompat, package.loaded["cudacompat.base.core"], package.loaded["cudacompat.core"] = nil
       local before, added = {}, {}
       for name in pairs(_G) do before[name] = true end
       assert(require("cudacompat").satisfies("1", "1"))

@@ -2,29 +2,29 @@
 -- Each function's module is loaded at its first call, so that a program pays for what it uses.
 local lazy = require "cudacompat.base.lazy"
 
-local buffers = lazy "cudacompat.kernels.buffers"
-local cache = lazy "cudacompat.kernels.cache"
+local buffers = lazy "cudacompat.launch.buffers"
+local cache = lazy "cudacompat.compile.cache"
 local check = lazy "cudacompat.api.check"
-local contexts = lazy "cudacompat.kernels.contexts"
+local contexts = lazy "cudacompat.launch.contexts"
 local devices = lazy "cudacompat.api.devices"
 local doctor = lazy "cudacompat.api.doctor"
-local env = lazy "cudacompat.api.env"
+local env = lazy "cudacompat.toolchain.env"
 local explain = lazy "cudacompat.api.explain"
-local find = lazy "cudacompat.api.find"
-local flags = lazy "cudacompat.api.flags"
-local fleet = lazy "cudacompat.api.fleet"
+local find = lazy "cudacompat.toolchain.find"
+local flags = lazy "cudacompat.toolchain.flags"
+local fleets = lazy "cudacompat.fleet.fleets"
 local inspect = lazy "cudacompat.api.inspect"
-local link = lazy "cudacompat.kernels.link"
-local modules = lazy "cudacompat.kernels.modules"
-local nvrtc = lazy "cudacompat.kernels.nvrtc"
-local policy = lazy "cudacompat.api.policy"
+local link = lazy "cudacompat.compile.link"
+local modules = lazy "cudacompat.launch.modules"
+local nvrtc = lazy "cudacompat.compile.nvrtc"
+local policy_api = lazy "cudacompat.api.policy_api"
 local selftest = lazy "cudacompat.api.selftest"
-local snapshot = lazy "cudacompat.api.snapshot"
-local streams = lazy "cudacompat.kernels.streams"
-local toolkits = lazy "cudacompat.api.toolkits"
+local snapshot_api = lazy "cudacompat.api.snapshot_api"
+local streams = lazy "cudacompat.launch.streams"
+local toolkits_api = lazy "cudacompat.api.toolkits_api"
 local versions = lazy "cudacompat.base.versions"
 
-require "cudacompat.base.native" -- a build for another Lua is told at once
+require "cudacompat.base.core" -- a build for another Lua is told at once
 
 local cuda = { _VERSION = "0.1.0" }
 
@@ -59,7 +59,7 @@ end
 ---@return string? message
 ---@return string? code
 function cuda.toolkits(options)
-  return toolkits.list(options)
+  return toolkits_api.list(options)
 end
 
 ---A library, header, tool or libdevice; or several, from one release.
@@ -78,7 +78,7 @@ end
 ---@return string? message
 ---@return string? code
 function cuda.snapshot(options)
-  return snapshot.take(options)
+  return snapshot_api.take(options)
 end
 
 ---Whether this machine, or a saved one, works; why not; and the smallest fix.
@@ -143,7 +143,7 @@ end
 ---@return string? message
 ---@return string? code
 function cuda.policy(paths)
-  return policy.open(paths)
+  return policy_api.open(paths)
 end
 
 ---Many machines, from an inventory; or none yet.
@@ -152,7 +152,7 @@ end
 ---@return string? message
 ---@return string? code
 function cuda.fleet(inventory)
-  return fleet.open(inventory)
+  return fleets.open(inventory)
 end
 
 ---Compiles CUDA C++ with NVRTC. Needs no GPU.

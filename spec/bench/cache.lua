@@ -15,7 +15,7 @@ local env = { VIRTUAL_ENV = peers or needs.nvrtc() }
 
 local compile, hit = system.lua(
   ([[
-  local clock, times = require("cudacompat.base.native").clock, {}
+  local clock, times = require("cudacompat.base.core").clock, {}
   local function milliseconds(cache, cached)
     local start = clock()
     assert(assert(cuda.compile(%q, { arch = "sm_86", kernels = { "sort" }, cache = cache })).cached == cached)

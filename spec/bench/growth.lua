@@ -1,6 +1,6 @@
 -- How much longer four times the input takes. Work that is linear takes at most four times as long.
 local bench = require "spec.bench.bench"
-local clock = require("cudacompat.base.native").clock
+local clock = require("cudacompat.base.core").clock
 local system = require "spec.support.system"
 
 local function numbered(count, pattern)

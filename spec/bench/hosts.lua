@@ -71,7 +71,7 @@ local LONG = USUAL .. STAGE:rep(math.floor(65536 / #STAGE))
 local function decision_milliseconds(folder, script)
   local submit, clock, best =
     require("cudacompat.hosts.slurm").new({ policy = folder .. "/policy.lua" }).submit,
-    require("cudacompat.base.native").clock,
+    require("cudacompat.base.core").clock,
     math.huge
   for _ = 1, 9 do
     local start = clock()

@@ -23,7 +23,7 @@ local plain = bench.program("plain", {
 local function measure(env, count)
   return system.lua(
     ([[
-    local source, count, bytes, clock = %q, %d, %d, require("cudacompat.base.native").clock
+    local source, count, bytes, clock = %q, %d, %d, require("cudacompat.base.core").clock
     local axpy, x, big = assert(cuda.kernel(source, "axpy")), assert(cuda.buffer("float", 1)), assert(cuda.buffer("uint8", bytes))
     local plain, options, text, best = package.loadlib(%q, "luaopen_plain")(), { count = 32, block = 32 }, ("x"):rep(bytes), {}
     local empty, pinned = plain.empty, assert(cuda.buffer("uint8", bytes, { memory = "pinned" }))

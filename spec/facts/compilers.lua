@@ -1,7 +1,7 @@
 -- Each toolkit's range of host compilers, against its own crt/host_config.h.
-local compiler_table = require "cudacompat.data.compilers"
-local compilers = require "cudacompat.machine.compilers"
-local core = require "cudacompat.base.native"
+local compilers = require "cudacompat.discover.compilers"
+local core = require "cudacompat.base.core"
+local host_compilers = require "cudacompat.data.host_compilers"
 local index = require "spec.facts.index"
 local system = require "spec.support.system"
 
@@ -18,10 +18,10 @@ return function(tell)
       local release = version:match "^%d+%.%d+"
       local is_last = not core.satisfies(versions[at + 1] or "0", release) and core.satisfies(release, ">=11")
       local real = is_last and index.with({ name .. "==" .. version }, "3.12", "x86_64", limits_in)
-      local listed = compiler_table.limits(release)
+      local listed = host_compilers.limits(release)
       if real and not next(listed) then
         tell.row(
-          "data/compilers.lua",
+          "data/host_compilers.lua",
           ("{ %q, %q, %q, %q },"):format(release, real.gcc, real.clang, real.msvc)
         )
       elseif real then

@@ -1,9 +1,9 @@
 -- A framework's rows against its wheels: CUDA, targets, Pythons, platforms and the pins of its companions.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
-local frameworks = require "cudacompat.model.frameworks"
+local frameworks = require "cudacompat.frameworks"
 local index = require "spec.facts.index"
-local installed = require "cudacompat.machine.frameworks"
+local installed_frameworks = require "cudacompat.python.installed_frameworks"
 local lists = require "cudacompat.base.lists"
 local system = require "spec.support.system"
 
@@ -35,7 +35,7 @@ local function examine(names, version, python, platform)
     return name .. "==" .. version
   end)
   return index.with(requirements, python, platform, function(folder)
-    return installed.list(folder)[1]
+    return installed_frameworks.list(folder)[1]
   end)
 end
 
@@ -134,7 +134,7 @@ local function check(tell, name, is_quick)
     for _, version in ipairs(newer) do
       local pythons = index.pythons_of(names[1], version, "x86_64")
       local real = not is_quick and examine(names, version, pythons[1], "x86_64") or {}
-      tell.row("model/frameworks/" .. name .. ".lua", row_of(version, real, pythons))
+      tell.row("frameworks/known/" .. name .. ".lua", row_of(version, real, pythons))
     end
   end
 end

@@ -3,7 +3,7 @@ local dkjson = require "dkjson"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local needs = require "spec.support.needs"
-local packages = require "spec.support.packages"
+local distributions = require "spec.support.distributions"
 local system = require "spec.support.system"
 
 local wine = {
@@ -57,7 +57,7 @@ local function prepare()
     )
     run { "wineboot", "--init" }
     build_driver()
-    system.output { "mv", packages.unpacked "windows", wine.here "C:/cudacompat" }
+    system.output { "mv", distributions.unpacked "windows", wine.here "C:/cudacompat" }
     local built = system.checkout .. "/build/package-windows/cmake/"
     system.output { "cp", built .. "lua.exe", built .. "lua54.dll", wine.here "C:/cudacompat" }
   end

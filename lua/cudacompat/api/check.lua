@@ -4,13 +4,13 @@ local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local overrides = require "cudacompat.machine.overrides"
+local overrides = require "cudacompat.snapshot.overrides"
 local rules = require "cudacompat.rules"
 
-local requirement_files = lazy "cudacompat.machine.requirement_files"
-local resolution = lazy "cudacompat.model.resolution"
-local snapshots = lazy "cudacompat.machine.snapshot"
-local stored = lazy "cudacompat.machine.stored"
+local requirement_files = lazy "cudacompat.projects.requirement_files"
+local resolution = lazy "cudacompat.projects.resolution"
+local snapshots = lazy "cudacompat.snapshot.snapshots"
+local stored = lazy "cudacompat.snapshot.stored"
 
 local check = {}
 

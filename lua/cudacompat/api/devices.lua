@@ -1,10 +1,10 @@
 -- The driver and its GPUs, as this process sees them.
 local arguments = require "cudacompat.base.arguments"
-local core = require "cudacompat.base.native"
-local driver_failure = require "cudacompat.kernels.driver_failure"
-local hardware = require "cudacompat.machine.hardware"
+local core = require "cudacompat.base.core"
+local driver_failure = require "cudacompat.launch.driver_failure"
+local driver_query = require "cudacompat.snapshot.driver_query"
+local hardware = require "cudacompat.snapshot.hardware"
 local lists = require "cudacompat.base.lists"
-local query = require "cudacompat.machine.query"
 local suggest = require "cudacompat.base.suggest"
 
 local devices = {}
@@ -47,11 +47,11 @@ local limits = {
 ---@return string? message
 ---@return string? code
 function devices.driver()
-  local answers = query.driver()
+  local answers = driver_query.driver()
   if answers.failure then
     return driver_failure.explain(answers)
   end
-  local driver = hardware.driver(answers, query.library()) --[[@as cudacompat.Driver]]
+  local driver = hardware.driver(answers, driver_query.library()) --[[@as cudacompat.Driver]]
   driver.kernel_module = (core.kernel_module() or {}).version
   driver.version = driver.version or driver.kernel_module
   return driver
@@ -92,7 +92,7 @@ end
 function devices.list(options)
   options = arguments.options("devices", options, { attributes = "texts", timeout = "seconds" })
   local asked = attribute_names(options.attributes)
-  local answers = query.devices(lists.unique(lists.join(limits, asked)), options.timeout)
+  local answers = driver_query.devices(lists.unique(lists.join(limits, asked)), options.timeout)
   if answers.failure then
     local _, message, code = driver_failure.explain(answers)
     local none = answers.failure.code == core.results.NO_DEVICE

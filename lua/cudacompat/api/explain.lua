@@ -4,9 +4,9 @@ local causes = require "cudacompat.explain.causes"
 local check = require "cudacompat.api.check"
 local conclusion = require "cudacompat.explain.conclusion"
 local lists = require "cudacompat.base.lists"
-local log_symptoms = require "cudacompat.explain.symptoms"
-local notes = require "cudacompat.explain.notes"
-local overrides = require "cudacompat.machine.overrides"
+local log_notes = require "cudacompat.explain.log_notes"
+local log_symptoms = require "cudacompat.explain.log_symptoms"
+local overrides = require "cudacompat.snapshot.overrides"
 local reader = require "cudacompat.explain.reader"
 local rules = require "cudacompat.rules"
 
@@ -29,7 +29,7 @@ function explain.run(log, options)
     return nil, problem, "bad-input"
   end
   local snapshot
-  snapshot, message, code = overrides.apply(notes.snapshot(reading.notes, base), options)
+  snapshot, message, code = overrides.apply(log_notes.snapshot(reading.notes, base), options)
   if not snapshot then
     return nil, message, code
   end

@@ -1,16 +1,16 @@
 -- What GPU code files hold, and whether it runs on the local or the named GPUs.
 local arguments = require "cudacompat.base.arguments"
-local binaries = require "cudacompat.machine.binaries"
-local core = require "cudacompat.base.native"
+local binaries = require "cudacompat.discover.binaries"
+local core = require "cudacompat.base.core"
 local coverage = require "cudacompat.model.coverage"
+local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
-local overrides = require "cudacompat.machine.overrides"
-local packages = require "cudacompat.model.packages"
+local overrides = require "cudacompat.snapshot.overrides"
 local rules = require "cudacompat.rules"
 
-local hardware = lazy "cudacompat.machine.hardware"
+local hardware = lazy "cudacompat.snapshot.hardware"
 
 local inspect = {}
 
@@ -40,7 +40,7 @@ local inspect = {}
 ---@param binary cudacompat.Binary
 ---@return { name: string, path?: string, problem?: string }[]
 local function libraries_of(binary)
-  local names = lists.filter(not binary.in_wheel and binary.needed, packages.component_of)
+  local names = lists.filter(not binary.in_wheel and binary.needed, cuda_packages.component_of)
   local bindings = names[1] and binary.is_native and core.bindings({ core.real_path(binary.path) })[1]
   return lists.map(names, function(name)
     local bound = ((lists.find(bindings, function(binding)

@@ -1,10 +1,10 @@
 -- Compiles and runs a kernel on each GPU, in the probe, and checks every element of its result.
 local arguments = require "cudacompat.base.arguments"
-local core = require "cudacompat.base.native"
-local hardware = require "cudacompat.machine.hardware"
+local core = require "cudacompat.base.core"
+local driver_query = require "cudacompat.snapshot.driver_query"
+local hardware = require "cudacompat.snapshot.hardware"
 local lists = require "cudacompat.base.lists"
-local nvrtc = require "cudacompat.kernels.nvrtc"
-local query = require "cudacompat.machine.query"
+local nvrtc = require "cudacompat.compile.nvrtc"
 local rules = require "cudacompat.rules"
 
 local selftest = {}
@@ -23,7 +23,7 @@ local function try_gpu(report, gpu, job, options, time)
   local label = ("%d: %s (%s)"):format(gpu.index, gpu.name, gpu.capability)
   local choices, message, code = nvrtc.choices(options, job)
   local chosen = choices and choices[1]
-  local failure = chosen and query.trial(chosen.nvrtc, chosen.target, time.allowed, gpu.index) or {}
+  local failure = chosen and driver_query.trial(chosen.nvrtc, chosen.target, time.allowed, gpu.index) or {}
   if chosen and not failure.call then
     local summary = ("%s: every element is right, with %s from NVRTC %s"):format(
       label,
@@ -58,7 +58,7 @@ function selftest.run(options)
     { timeout = "seconds", nvrtc = "path", env = "path", toolkit = "path", policy = "path|off" }
   )
   local start = core.clock()
-  local answers = query.probe(options.timeout or TIME_LIMIT)
+  local answers = driver_query.probe(options.timeout or TIME_LIMIT)
   local to_start = core.clock() - start
   if answers.failure or not answers.devices[1] then
     local report = rules.report(hardware.describe(answers), { whole_machine = true, require_gpu = true })

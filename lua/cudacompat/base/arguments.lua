@@ -1,5 +1,5 @@
 -- Checks what callers pass to the public functions. A mistake raises, and names the argument.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lazy = require "cudacompat.base.lazy"
 
 local maps = lazy "cudacompat.base.maps"

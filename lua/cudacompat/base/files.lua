@@ -1,5 +1,5 @@
 -- Reads and writes the files that users name.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 
 local files = {}

@@ -1,6 +1,6 @@
 -- What differs between Linux and Windows in the names of files. Paths are kept with forward slashes on both.
 -- A function that takes `system` serves the rules, which have it from a snapshot; it defaults to this machine's.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 
 local paths = {}
 

@@ -1,5 +1,5 @@
 -- "Did you mean" for names that people mistype.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 
 local suggest = {}

@@ -1,6 +1,6 @@
 -- Versions against ranges, for callers and for policies.
 local arguments = require "cudacompat.base.arguments"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 
 local versions = {}
 

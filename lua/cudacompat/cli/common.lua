@@ -4,8 +4,8 @@ local lazy = require "cudacompat.base.lazy"
 local output = require "cudacompat.cli.output"
 
 local markdown = lazy "cudacompat.cli.markdown"
-local reports = lazy "cudacompat.cli.report"
-local stored = lazy "cudacompat.machine.stored"
+local reports = lazy "cudacompat.cli.reports"
+local stored = lazy "cudacompat.snapshot.stored"
 
 local common = {}
 

@@ -1,11 +1,11 @@
 local common = require "cudacompat.cli.common"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local cuda = require "cudacompat"
 local files = require "cudacompat.base.files"
-local nvrtc = require "cudacompat.kernels.nvrtc"
+local nvrtc = require "cudacompat.compile.nvrtc"
 local output = require "cudacompat.cli.output"
 local paths = require "cudacompat.base.paths"
-local requests = require "cudacompat.kernels.request"
+local requests = require "cudacompat.compile.requests"
 
 ---@param options table the command's
 ---@param kind string "cubin" or "ptx"

@@ -1,8 +1,8 @@
 local cuda = require "cudacompat"
+local driver_query = require "cudacompat.snapshot.driver_query"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local output = require "cudacompat.cli.output"
-local query = require "cudacompat.machine.query"
 local visibility = require "cudacompat.model.visibility"
 
 ---@param devices cudacompat.Device[]
@@ -38,7 +38,7 @@ return {
 
   run = function(options)
     local devices, message, code =
-      cuda.devices { attributes = options.attribute, timeout = options.timeout or query.TIME_LIMIT }
+      cuda.devices { attributes = options.attribute, timeout = options.timeout or driver_query.TIME_LIMIT }
     if not devices then
       return output.failure(message, code, options.json)
     end

@@ -1,7 +1,7 @@
 local common = require "cudacompat.cli.common"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local cuda = require "cudacompat"
-local env = require "cudacompat.api.env"
+local env = require "cudacompat.toolchain.env"
 local output = require "cudacompat.cli.output"
 local shell = require "cudacompat.base.shell"
 

@@ -1,13 +1,13 @@
-local active_policy = require "cudacompat.policy.active"
+local active_policy = require "cudacompat.policy.active_policy"
 local common = require "cudacompat.cli.common"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local cuda = require "cudacompat"
-local flags = require "cudacompat.api.flags"
-local flags_command = require "cudacompat.cli.flags"
-local hostlist = require "cudacompat.inventory.hostlist"
+local flags = require "cudacompat.toolchain.flags"
+local fleet_views = require "cudacompat.cli.fleet_views"
+local hostlist = require "cudacompat.base.hostlist"
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
-local views = require "cudacompat.cli.fleet_views"
+local plans = require "cudacompat.cli.plans"
 
 ---@param options table
 ---@return integer status
@@ -96,9 +96,9 @@ local function answer(options)
     result, message, code = fleet[options.task](fleet, passed)
   end
   if options.task == "flags" or not result then
-    return flags_command.show(options, result, message, code)
+    return plans.show(options, result, message, code)
   end
-  local show = options.json and output.json or views[form or options.task]
+  local show = options.json and output.json or fleet_views[form or options.task]
   show(result)
   local breaks = options.task == "change"
     and lists.any(result, function(row)

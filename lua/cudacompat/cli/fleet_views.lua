@@ -1,14 +1,14 @@
 -- How `fleet` prints its answers.
-local features = require "cudacompat.inventory.features"
+local features = require "cudacompat.fleet.features"
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
 local shell = require "cudacompat.base.shell"
-local verification = require "cudacompat.inventory.verification"
+local verification = require "cudacompat.fleet.verification"
 
 ---@type table<string, fun(answer: any)>
-local views = {}
+local fleet_views = {}
 
-function views.table(rows)
+function fleet_views.table(rows)
   local heading = lists.map(rows[1] and rows[1].results, function(result)
     return result.framework or ("CUDA " .. result.toolkit)
   end)
@@ -23,7 +23,7 @@ function views.table(rows)
   output.table(lines)
 end
 
-function views.features(rows)
+function fleet_views.features(rows)
   for _, row in ipairs(rows) do
     output.line(
       row.features[1] and ("NodeName=%s Features=%s"):format(row.nodes, table.concat(row.features, ","))
@@ -44,14 +44,14 @@ set_features() {
   done
 }]]
 
-function views.scontrol(rows)
+function fleet_views.scontrol(rows)
   output.line(UPDATER:format(features.EXPRESSION))
   for _, row in ipairs(rows) do
     output.line(shell.command { "set_features", row.nodes, table.concat(row.features, ",") })
   end
 end
 
-function views.odd(rows)
+function fleet_views.odd(rows)
   for _, row in ipairs(rows) do
     output.line(output.printable(table.concat(lists.join({ row.nodes }, row.reasons), "\n  ")))
   end
@@ -60,7 +60,7 @@ function views.odd(rows)
   end
 end
 
-function views.change(rows)
+function fleet_views.change(rows)
   for _, row in ipairs(rows) do
     output.line(
       output.printable(
@@ -74,7 +74,7 @@ function views.change(rows)
 end
 
 ---@param result cudacompat.Verification
-function views.verify(result)
+function fleet_views.verify(result)
   local endings = {
     ok = result.listed and "is as the inventory has it" or "has no GPU, and the inventory does not list it",
     broken = "differs from the inventory",
@@ -91,7 +91,7 @@ function views.verify(result)
 end
 
 ---@param result cudacompat.Verification
-function views.prometheus(result)
+function fleet_views.prometheus(result)
   local function gauge(name, help)
     output.line(("# HELP cudacompat_%s %s\n# TYPE cudacompat_%s gauge"):format(name, help, name))
   end
@@ -110,4 +110,4 @@ function views.prometheus(result)
   end
 end
 
-return views
+return fleet_views

@@ -1,10 +1,10 @@
 local common = require "cudacompat.cli.common"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local coverage = require "cudacompat.model.coverage"
 local cuda = require "cudacompat"
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
-local reports = require "cudacompat.cli.report"
+local reports = require "cudacompat.cli.reports"
 
 ---@return fun(done: integer, total: integer)?
 local function progress_line()

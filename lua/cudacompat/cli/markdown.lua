@@ -1,7 +1,7 @@
 -- A report to paste into a bug tracker. All of its text stands in code blocks, where nothing is markup.
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
-local redact = require "cudacompat.machine.redact"
+local redact = require "cudacompat.snapshot.redact"
 
 local markdown = {}
 

@@ -1,5 +1,5 @@
 -- Results go to standard output, and all else to standard error.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lazy = require "cudacompat.base.lazy"
 
 local json = lazy "cudacompat.base.json"

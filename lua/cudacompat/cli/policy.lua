@@ -1,12 +1,12 @@
-local clusters = require "cudacompat.policy.cluster"
+local clusters = require "cudacompat.admission.clusters"
 local common = require "cudacompat.cli.common"
 local cuda = require "cudacompat"
-local decisions = require "cudacompat.policy.decision"
+local decisions = require "cudacompat.admission.decisions"
+local evaluation = require "cudacompat.admission.evaluation"
 local json = require "cudacompat.base.json"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local output = require "cudacompat.cli.output"
-local trial = require "cudacompat.policy.trial"
 
 ---@type table<string, fun(policy: cudacompat.PublicPolicy, options: table): integer>
 local tasks = {}
@@ -33,7 +33,7 @@ end
 
 function tasks.evaluate(policy, options)
   local request = {}
-  for name in pairs(trial.request) do
+  for name in pairs(evaluation.request) do
     request[name] = options[name]
   end
   request.partitions = options.partitions[1] and options.partitions

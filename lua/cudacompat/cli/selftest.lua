@@ -1,6 +1,6 @@
 local common = require "cudacompat.cli.common"
 local cuda = require "cudacompat"
-local reports = require "cudacompat.cli.report"
+local reports = require "cudacompat.cli.reports"
 
 ---@type cudacompat.Command
 return {

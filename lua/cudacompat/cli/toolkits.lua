@@ -1,9 +1,9 @@
 local common = require "cudacompat.cli.common"
 local cuda = require "cudacompat"
-local installed = require "cudacompat.machine.toolkits"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local output = require "cudacompat.cli.output"
+local toolkits = require "cudacompat.discover.toolkits"
 
 local notable = { "nvcc", "nvrtc", "cudart", "headers", "libdevice", "cublas", "cudnn", "nccl" }
 
@@ -18,7 +18,7 @@ local function row_of(toolkit)
 end
 
 local function show_nvcc_choices()
-  local choices = installed.nvcc_choices()
+  local choices = toolkits.nvcc_choices()
   local distinct = lists.unique(choices, function(choice)
     return choice.real_path or "none"
   end)
@@ -40,16 +40,16 @@ return {
   declare = common.declare_places,
 
   run = function(options)
-    local toolkits, message, code = cuda.toolkits(common.passed(options))
-    if not toolkits then
+    local listed, message, code = cuda.toolkits(common.passed(options))
+    if not listed then
       return output.failure(message, code, options.json)
     elseif options.json then
-      output.json(toolkits)
-    elseif not toolkits[1] then
+      output.json(listed)
+    elseif not listed[1] then
       output.note "found no CUDA; `cudacompat find nvcc --why` lists the places tried"
     else
       output.table(
-        lists.join({ { "VERSION", "ORIGIN", "FOUND BY", "ROOT", "HAS" } }, lists.map(toolkits, row_of))
+        lists.join({ { "VERSION", "ORIGIN", "FOUND BY", "ROOT", "HAS" } }, lists.map(listed, row_of))
       )
       if not (options.env or options.toolkit) then
         show_nvcc_choices()

@@ -1,6 +1,6 @@
 -- NVIDIA's driver branches. Sources: the CUDA Toolkit release notes, the CUDA Compatibility guide,
 -- and NVIDIA's matrix of toolkits, drivers and architectures.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 
 ---@class cudacompat.Branch
 ---@field number integer

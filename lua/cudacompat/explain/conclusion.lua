@@ -2,10 +2,10 @@
 local causes = require "cudacompat.explain.causes"
 local codes = require "cudacompat.model.codes"
 local facts = require "cudacompat.model.facts"
-local fixes = require "cudacompat.rules.fixes"
 local lists = require "cudacompat.base.lists"
-local log_notes = require "cudacompat.explain.notes"
+local log_notes = require "cudacompat.explain.log_notes"
 local rules = require "cudacompat.rules"
+local search = require "cudacompat.fixes.search"
 local weights = require "cudacompat.explain.weights"
 
 local conclusion = {}
@@ -76,7 +76,7 @@ local function findings_for(symptom, keys, host)
       summary = hedge .. (is_own and symptom.summary or cause[1]),
       evidence = lists.present(quotation(symptom), decider and ("To decide it, look at %s."):format(decider)),
       fixes = lists.map(is_own and symptom.advice or advice_of(cause, host), function(remedy)
-        return fixes.as_fix(remedy, false, host.os)
+        return search.as_fix(remedy, false, host.os)
       end),
     }
   end)

@@ -1,6 +1,6 @@
 -- What a statement probably means, where no exact phrase is known for it. Structure decides first: who asked, and who
 -- owns what is missing. Then the things and what is said of them.
-local catalogue = require "cudacompat.model.catalogue"
+local catalogue = require "cudacompat.frameworks.catalogue"
 local lists = require "cudacompat.base.lists"
 local statements = require "cudacompat.explain.statements"
 

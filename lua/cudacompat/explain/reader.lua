@@ -1,17 +1,17 @@
 -- Reads a log piece by piece, and hands each known phrase, with the text around it, to its row.
-local call_messages = require "cudacompat.explain.messages.calls"
-local catalogue = require "cudacompat.model.catalogue"
-local core = require "cudacompat.base.native"
-local harmless_messages = require "cudacompat.explain.messages.harmless"
-local known_bad_messages = require "cudacompat.explain.messages.known_bad"
+local calls = require "cudacompat.explain.messages.calls"
+local catalogue = require "cudacompat.frameworks.catalogue"
+local core = require "cudacompat.base.core"
+local harmless = require "cudacompat.explain.messages.harmless"
+local known_bad = require "cudacompat.explain.messages.known_bad"
 local lexicon = require "cudacompat.explain.lexicon"
-local library_messages = require "cudacompat.explain.messages.libraries"
+local libraries = require "cudacompat.explain.messages.libraries"
 local lists = require "cudacompat.base.lists"
+local log_notes = require "cudacompat.explain.log_notes"
 local maps = require "cudacompat.base.maps"
-local notes = require "cudacompat.explain.notes"
 local statements = require "cudacompat.explain.statements"
-local system_messages = require "cudacompat.explain.messages.system"
-local tool_messages = require "cudacompat.explain.messages.tools"
+local system = require "cudacompat.explain.messages.system"
+local tools = require "cudacompat.explain.messages.tools"
 
 local reader = { LIMIT_BYTES = 2 ^ 30 }
 
@@ -80,11 +80,11 @@ local search, rows_of, tells_of_trouble
 ---@return cudacompat.MessageRow[] rows those that give only facts first
 function reader.rows()
   local rows =
-    lists.join(harmless_messages, call_messages, tool_messages, known_bad_messages, system_messages)
+    lists.join(harmless, calls, tools, known_bad, system)
   for _, name in ipairs(catalogue.ranked_names()) do
     rows = lists.join(rows, catalogue.module(name).messages)
   end
-  return lists.join(notes.rows, rows, library_messages)
+  return lists.join(log_notes.rows, rows, libraries)
 end
 
 local function prepare()
@@ -266,7 +266,7 @@ function reader.read(log)
     prepare()
   end
   local reading = {
-    notes = notes.new(),
+    notes = log_notes.new(),
     symptoms = {},
     by_key = {},
     lines = {},

@@ -1,6 +1,6 @@
 -- Takes a line of a log apart: its form, how seriously it is meant, what it speaks of, and what it says of that.
-local catalogue = require "cudacompat.model.catalogue"
-local core = require "cudacompat.base.native"
+local catalogue = require "cudacompat.frameworks.catalogue"
+local core = require "cudacompat.base.core"
 local lexicon = require "cudacompat.explain.lexicon"
 local lists = require "cudacompat.base.lists"
 

@@ -1,7 +1,7 @@
 -- What the facts say for and against each cause. They overrule the order in which a message lists its causes.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
-local frameworks = require "cudacompat.model.frameworks"
+local frameworks = require "cudacompat.frameworks"
 local lists = require "cudacompat.base.lists"
 
 local weights = {}

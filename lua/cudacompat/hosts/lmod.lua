@@ -6,8 +6,8 @@ require("cudacompat.base.search_paths").leave_out_current_folder()
 local lazy = require "cudacompat.base.lazy"
 
 local arguments = lazy "cudacompat.base.arguments"
-local judges = lazy "cudacompat.hosts.lmod_judge"
-local memories = lazy "cudacompat.hosts.lmod_memory"
+local lmod_judges = lazy "cudacompat.hosts.lmod_judges"
+local lmod_memories = lazy "cudacompat.hosts.lmod_memories"
 
 local lmod = {}
 
@@ -64,12 +64,12 @@ function lmod.new(options)
 
   ---@return cudacompat.LmodJudge
   local function the_judge()
-    judge = judge or judges.new(path, options.on_error)
+    judge = judge or lmod_judges.new(path, options.on_error)
     return judge
   end
 
   local function action_on(name)
-    memory = memory or memories.open(path)
+    memory = memory or lmod_memories.open(path)
     return memory:recall(name) or memory:keep(name, the_judge():action_on(name))
   end
 

@@ -2,15 +2,15 @@
 -- process. Slurm lets a job through after an error in Lua, so none is let out.
 require("cudacompat.base.search_paths").leave_out_current_folder()
 
-local active_policy = require "cudacompat.policy.active"
+local active_policy = require "cudacompat.policy.active_policy"
 local arguments = require "cudacompat.base.arguments"
-local clusters = require "cudacompat.policy.cluster"
-local constraints = require "cudacompat.inventory.constraints"
-local core = require "cudacompat.base.native"
-local decisions = require "cudacompat.policy.decision"
-local jobs = require "cudacompat.policy.job"
+local clusters = require "cudacompat.admission.clusters"
+local constraints = require "cudacompat.fleet.constraints"
+local core = require "cudacompat.base.core"
+local decisions = require "cudacompat.admission.decisions"
+local jobs = require "cudacompat.jobs.jobs"
 local lists = require "cudacompat.base.lists"
-local sites = require "cudacompat.policy.site"
+local site_files = require "cudacompat.admission.site_files"
 local slurm_jobs = require "cudacompat.hosts.slurm_jobs"
 
 local slurm = {}
@@ -138,7 +138,7 @@ end
 ---@return cudacompat.SlurmHooks
 function slurm.new(options)
   options = arguments.options("slurm", options, { policy = "path", on_error = { "allow", "warn", "deny" } })
-  local site, read = sites.new(options.policy or active_policy.SITE, options.on_error), slurm_jobs.reader()
+  local site, read = site_files.new(options.policy or active_policy.SITE, options.on_error), slurm_jobs.reader()
   local logged = ""
 
   local function answer(request, record, partitions, uid)

@@ -1,6 +1,6 @@
 -- Slurm's requests and records as jobs, and what is kept in a job for when it is modified.
-local constraints = require "cudacompat.inventory.constraints"
-local jobs = require "cudacompat.policy.job"
+local constraints = require "cudacompat.fleet.constraints"
+local jobs = require "cudacompat.jobs.jobs"
 local lists = require "cudacompat.base.lists"
 
 local slurm_jobs = {}

@@ -1,10 +1,10 @@
--- Looks codes up in their registry, data/findings.lua.
-local rows = require "cudacompat.data.findings"
+-- Looks codes up in their registry, data/finding_rows.lua.
+local finding_rows = require "cudacompat.data.finding_rows"
 
 local codes = {}
 
 local by_code, order = {}, {}
-for index, row in ipairs(rows) do
+for index, row in ipairs(finding_rows) do
   by_code[row[1]], order[row[1]] = row, index
 end
 
@@ -32,7 +32,7 @@ end
 ---@return string[] codes that a policy may raise or waive
 function codes.for_policies()
   local names = {}
-  for _, row in ipairs(rows) do
+  for _, row in ipairs(finding_rows) do
     if not row.of_policy then
       names[#names + 1] = row[1]
     end

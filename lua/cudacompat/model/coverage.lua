@@ -1,5 +1,5 @@
 -- Whether the GPU code in a file runs on a GPU.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"

@@ -1,5 +1,5 @@
 -- What follows from a snapshot, for all the rules to share.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local drivers = require "cudacompat.data.drivers"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"

@@ -1,7 +1,7 @@
 -- From a GPU's name, as people and drivers write it, to its model. It never guesses: a name
 -- resolves only if every model that it could mean has the same capability.
-local core = require "cudacompat.base.native"
-local gpu_rows = require "cudacompat.data.gpus"
+local core = require "cudacompat.base.core"
+local gpu_rows = require "cudacompat.data.gpu_rows"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 

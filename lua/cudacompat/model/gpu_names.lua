@@ -1,5 +1,5 @@
 -- Reads a GPU that is given by its capability or by its name.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 

@@ -1,6 +1,6 @@
 -- The stored form of a snapshot. A field that is absent was not examined; `false` or an empty list
 -- means that there is none. Fields that this release does not know are kept and ignored.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 

@@ -1,5 +1,5 @@
 -- What a policy says of one machine and one request: its constraints, its changes to the findings, its rules.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"

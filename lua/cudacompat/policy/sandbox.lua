@@ -1,7 +1,7 @@
 -- Runs a policy's code with no way to reach files or programs, and not for ever. This guards against
 -- mistakes, and not against a hostile author.
 local bounded = require "cudacompat.policy.bounded"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local maps = require "cudacompat.base.maps"
 local versions = require "cudacompat.base.versions"
 

@@ -1,8 +1,8 @@
 -- The commands that compile and link one module of a rock, as lists of words.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local cuda = require "cudacompat"
+local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local lists = require "cudacompat.base.lists"
-local packages = require "cudacompat.model.packages"
 
 local commands = {}
 
@@ -82,7 +82,7 @@ local function library_arguments(name, toolkit)
       ) or {}).path)
     or not is_driver and (toolkit.components[component.name] or {}).path
   if not path then
-    local command = packages.command(toolkit, component.name)
+    local command = cuda_packages.command(toolkit, component.name)
     return nil,
       ("CUDA %s in %s has no %s%s"):format(
         toolkit.version,

@@ -1,13 +1,13 @@
 -- Decides how a rock is built: with which toolkit and host compiler, and for which targets.
-local active_policy = require "cudacompat.policy.active"
-local compilers = require "cudacompat.machine.compilers"
-local core = require "cudacompat.base.native"
+local active_policy = require "cudacompat.policy.active_policy"
+local compilers = require "cudacompat.discover.compilers"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
-local flags = require "cudacompat.api.flags"
+local flags = require "cudacompat.toolchain.flags"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local snapshots = require "cudacompat.machine.snapshot"
-local toolchain = require "cudacompat.rules.toolchain"
+local snapshots = require "cudacompat.snapshot.snapshots"
+local toolchain_choice = require "cudacompat.toolchain.toolchain_choice"
 local versions = require "cudacompat.base.versions"
 
 local plans = {}
@@ -140,7 +140,7 @@ function plans.make(settings, variables)
   end
   snapshot.frameworks = nil
   local chosen
-  chosen, message, code = toolchain.choose(snapshot, {
+  chosen, message, code = toolchain_choice.choose(snapshot, {
     component = "nvcc",
     what = "this rock",
     compilers = compilers.candidates,

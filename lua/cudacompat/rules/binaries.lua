@@ -1,5 +1,5 @@
 -- Rules on whether files' GPU code runs on the GPUs. Files with the same fate share a finding.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local coverage = require "cudacompat.model.coverage"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
@@ -7,7 +7,7 @@ local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local paths = require "cudacompat.base.paths"
 
-local remedies = lazy "cudacompat.rules.remedies"
+local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 local shell = require "cudacompat.base.shell"
 
 -- By status: the code, severity and verdict, and what to say of some files and a GPU.
@@ -119,7 +119,7 @@ local function draft_for(snapshot, gpu, files, has_sibling)
         or status == "jit-only"
       return lists.join(
         lists.present(older, needs_code and rebuild(snapshot, gpu, files)),
-        needs_driver and remedies.drivers(snapshot, ceiling)
+        needs_driver and machine_fixes.drivers(snapshot, ceiling)
       )
     end,
   }

@@ -1,12 +1,12 @@
 -- Rules on whether the toolkit can build with the host's compiler and C library.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 
-local compilers = lazy "cudacompat.data.compilers"
-local frameworks = lazy "cudacompat.model.frameworks"
-local remedies = lazy "cudacompat.rules.remedies"
+local frameworks = lazy "cudacompat.frameworks"
+local host_compilers = lazy "cudacompat.data.host_compilers"
+local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 
 ---@param snapshot cudacompat.Snapshot
 ---@param compiler cudacompat.Compiler
@@ -38,12 +38,12 @@ end
 local function other_pairs(snapshot, toolkit)
   local family = (snapshot.compiler or {}).family or facts.host(snapshot).os == "windows" and "msvc" or "gcc"
   local installed = lists.map(snapshot.compilers, function(compiler)
-    return remedies.use_compiler(snapshot, toolkit, compiler)
+    return machine_fixes.use_compiler(snapshot, toolkit, compiler)
   end)
-  local new = lists.map(compilers.versions[family], function(version)
+  local new = lists.map(host_compilers.versions[family], function(version)
     return install(snapshot, { family = family, version = version })
   end)
-  return lists.join(installed, new, remedies.toolkits(snapshot, toolkit))
+  return lists.join(installed, new, machine_fixes.toolkits(snapshot, toolkit))
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -61,7 +61,7 @@ local function support(snapshot, toolkit)
     return nil
   end
   local stated = (toolkit.compiler_limits or {})[compiler.family]
-  local range = stated or compilers.limits(toolkit.version)[compiler.family]
+  local range = stated or host_compilers.limits(toolkit.version)[compiler.family]
   if not range or not compiler.version then
     return {
       code = "compiler-unknown",
@@ -102,7 +102,7 @@ end
 ---@param toolkit cudacompat.StoredToolkit
 ---@return cudacompat.Draft[]
 local function known_bad(snapshot, toolkit)
-  return lists.filter_map(compilers.known_bad, function(bad)
+  return lists.filter_map(host_compilers.known_bad, function(bad)
     local concerned = not bad.includes
       or lists.any(snapshot.frameworks, function(framework)
         return (frameworks.module(framework.name).extensions or {}).includes == bad.includes
@@ -169,7 +169,7 @@ local function toolchain(snapshot, found, question)
         summary = absent and "Building needs nvcc, and no toolkit in use has one."
           or "Whether it builds depends on the toolkit; `nvcc --version` would decide it.",
         remedies = function()
-          return absent and remedies.toolkits(snapshot) or {}
+          return absent and machine_fixes.toolkits(snapshot) or {}
         end,
       }
     end

@@ -1,15 +1,15 @@
 -- Rules on whether a framework's build exists, and suits the GPUs, the driver and the toolkit.
-local builds = require "cudacompat.rules.framework_remedies"
-local core = require "cudacompat.base.native"
+local build_fixes = require "cudacompat.fixes.build_fixes"
+local core = require "cudacompat.base.core"
 local coverage = require "cudacompat.model.coverage"
+local driver_support = require "cudacompat.rules.driver.driver_support"
 local facts = require "cudacompat.model.facts"
-local fixes = require "cudacompat.rules.fixes"
-local frameworks = require "cudacompat.model.frameworks"
-local installs = require "cudacompat.model.installs"
+local frameworks = require "cudacompat.frameworks"
+local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
 local maps = require "cudacompat.base.maps"
-local remedies = require "cudacompat.rules.remedies"
-local support = require "cudacompat.rules.driver.support"
+local search = require "cudacompat.fixes.search"
 
 ---@alias cudacompat.FrameworkCase { snapshot: cudacompat.Snapshot, question: cudacompat.Question, framework: cudacompat.KnownFramework, index: integer, judge: cudacompat.Judge }
 
@@ -18,7 +18,7 @@ local support = require "cudacompat.rules.driver.support"
 ---@return fun(): cudacompat.Remedy[]
 local function other_builds(case, more)
   return function()
-    return lists.join(builds.remedies(case.snapshot, case.index), more and more())
+    return lists.join(build_fixes.remedies(case.snapshot, case.index), more and more())
   end
 end
 
@@ -27,7 +27,7 @@ end
 local function newer_drivers(case)
   return function()
     local ceiling = facts.ceiling(case.snapshot)
-    return ceiling and remedies.drivers(case.snapshot, ceiling)
+    return ceiling and machine_fixes.drivers(case.snapshot, ceiling)
   end
 end
 
@@ -36,7 +36,7 @@ end
 local function other_toolkits(case)
   return function()
     local toolkit = facts.toolkits_in_use(case.snapshot)[1]
-    return toolkit and remedies.toolkits(case.snapshot, toolkit)
+    return toolkit and machine_fixes.toolkits(case.snapshot, toolkit)
   end
 end
 
@@ -98,7 +98,7 @@ local function choice_of_build(case, offers)
   local before = case.judge(maps.without(alone, "frameworks"), { goal = "run" })
   local fitting = lists.filter(offers, function(offer)
     local objection =
-      fixes.new_error(before, case.judge(fixes.apply(alone, builds.remedy(alone, 1, offer)), case.question))
+      search.new_error(before, case.judge(search.apply(alone, build_fixes.remedy(alone, 1, offer)), case.question))
     objections[#objections + 1] = objection and objection.summary
     return not objection
   end)
@@ -151,10 +151,10 @@ local function choice_of_build(case, offers)
       or nil,
 
     remedies = function()
-      local substitute = builds.substitute(case.snapshot, case.index)
+      local substitute = build_fixes.substitute(case.snapshot, case.index)
       return substitute and { substitute }
         or lists.map(newest, function(offer)
-          return builds.remedy(case.snapshot, case.index, offer)
+          return build_fixes.remedy(case.snapshot, case.index, offer)
         end)
     end,
   }
@@ -293,7 +293,7 @@ local function against_toolkit(case)
   local label, fits = facts.toolkit_label(toolkit), core.satisfies(release, framework.accepts)
   local draft = { code = "toolkit-framework-mismatch", severity = "error" }
   draft.remedies = other_builds(case, function()
-    return remedies.toolkits(case.snapshot, toolkit)
+    return machine_fixes.toolkits(case.snapshot, toolkit)
   end)
   if building and not fits then
     draft.summary = ("Extensions of %s must be built with CUDA %s, and the toolkit is %s."):format(
@@ -341,7 +341,7 @@ local function findings_of(case)
   if facts.has_gpu(snapshot) == false then
     return drafts
   end
-  local driver = support.of_cuda(snapshot, framework.cuda, framework.label)
+  local driver = driver_support.of_cuda(snapshot, framework.cuda, framework.label)
   drafts[#drafts + 1] = driver and maps.merged(driver, { remedies = other_builds(case, newer_drivers(case)) })
   for _, gpu in ipairs(facts.gpus(snapshot)) do
     drafts[#drafts + 1] = gpu.capability and against_gpu(case, gpu) or nil

@@ -1,5 +1,5 @@
 -- Rules for the GPU layer: whether there is one, and whether this process may see it.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"

@@ -1,13 +1,13 @@
 -- Runs the rules on a snapshot and makes the report. A rule is a pure function: it reads the
 -- snapshot, touches no file, and calls `found` for each finding.
-local catalogue = require "cudacompat.rules.catalogue"
 local codes = require "cudacompat.model.codes"
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local rule_list = require "cudacompat.rules.rule_list"
 
-local fixes = lazy "cudacompat.rules.fixes"
+local search = lazy "cudacompat.fixes.search"
 local stack = lazy "cudacompat.rules.stack"
 
 local rules = {}
@@ -84,7 +84,7 @@ function rules.findings(snapshot, question)
   local function found(draft)
     drafts[#drafts + 1] = draft
   end
-  for _, rule in ipairs(catalogue.rules_for(snapshot, question)) do
+  for _, rule in ipairs(rule_list.rules_for(snapshot, question)) do
     rule(snapshot, found, question, rules.findings)
   end
   drafts = lists.unique(drafts, function(draft)
@@ -126,7 +126,7 @@ function rules.report(snapshot, question)
   local drafts = rules.findings(snapshot, question)
   local effort = 0
   local try = drafts[1]
-    and fixes.trials(snapshot, function(edited)
+    and search.trials(snapshot, function(edited)
       return rules.findings(edited, question)
     end)
   local function counted(remedy)
@@ -140,7 +140,7 @@ function rules.report(snapshot, question)
     end),
     findings = lists.map(drafts, function(draft)
       local searched = effort <= FIX_EFFORT and draft or maps.without(draft, "remedies")
-      local remedies, confirmed = fixes.search(searched, drafts, counted)
+      local remedies, confirmed = search.search(searched, drafts, counted)
       effort = effort + (searched.remedies and #drafts or 0)
       return {
         code = draft.code,
@@ -148,7 +148,7 @@ function rules.report(snapshot, question)
         summary = core.strip_secrets(draft.summary),
         evidence = lists.map(draft.evidence, core.strip_secrets),
         fixes = lists.map(remedies, function(remedy)
-          return fixes.as_fix(remedy, confirmed[remedy], (snapshot.host or {}).os)
+          return search.as_fix(remedy, confirmed[remedy], (snapshot.host or {}).os)
         end),
       }
     end),

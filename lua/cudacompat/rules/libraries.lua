@@ -1,11 +1,11 @@
 -- Rules on what the loader would bind when one CUDA library needs another, and on whether NVRTC works.
 local facts = require "cudacompat.model.facts"
-local frameworks = require "cudacompat.model.frameworks"
+local frameworks = require "cudacompat.frameworks"
 local links = require "cudacompat.rules.links"
 local lists = require "cudacompat.base.lists"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
-local remedies = require "cudacompat.rules.remedies"
-local repairs = require "cudacompat.rules.repairs"
 local shell = require "cudacompat.base.shell"
 
 local in_environments = { wheel = true, conda = true, bundled = true }
@@ -59,12 +59,12 @@ end
 local function reinstall_linked(snapshot, toolkit, index)
   local binding = toolkit.links[index]
   local edit = {
-    path = remedies.path_in(snapshot, toolkit, "links", index, "candidates"),
+    path = machine_fixes.path_in(snapshot, toolkit, "links", index, "candidates"),
     value = { { path = binding.name, via = "RPATH" } },
   }
-  local damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
-  return damaged and repairs.restore(snapshot, { damaged })
-    or remedies.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
+  local damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
+  return damaged and package_fixes.restore(snapshot, { damaged })
+    or machine_fixes.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
 end
 
 ---@type cudacompat.Rule
@@ -87,7 +87,7 @@ local function toolkit_links(snapshot, found)
         )
       end
       if draft and not told[binding.name .. draft.severity] then
-        told[binding.name .. draft.severity] = repairs.owner_of_damaged(snapshot.packages, binding.name)
+        told[binding.name .. draft.severity] = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
         found(draft)
       end
     end
@@ -101,10 +101,10 @@ end
 local function builtins_remedies(snapshot, toolkit, release)
   local binding = toolkit.builtins --[[@as cudacompat.Binding]]
   local installed = {
-    path = remedies.path_in(snapshot, toolkit, "builtins", "candidates"),
+    path = machine_fixes.path_in(snapshot, toolkit, "builtins", "candidates"),
     value = { { path = binding.name, via = "RPATH" } },
   }
-  local found = { remedies.reinstall(snapshot, toolkit, "nvrtc-builtins", { installed }) }
+  local found = { machine_fixes.reinstall(snapshot, toolkit, "nvrtc-builtins", { installed }) }
   local misnamed = (toolkit.components or {})["nvrtc-builtins"]
   -- Only ever a second name for the same release: a link across versions compiles wrongly.
   if misnamed and facts.release(misnamed.version) == release and facts.os(snapshot) == "linux" then
@@ -151,7 +151,7 @@ local function judge_builtins(snapshot, toolkit, release)
     draft.evidence =
       lists.present(("They are %s, and NVRTC has no run path that leads there."):format(own.path), taken)
     draft.remedies = function()
-      return remedies.library_path(snapshot, binding, fits)
+      return machine_fixes.library_path(snapshot, binding, fits)
     end
   else
     local other = (toolkit.components or {})["nvrtc-builtins"]
@@ -212,7 +212,7 @@ local function trial_compile(snapshot, found)
         ),
         evidence = { (trial.error:gsub("%s+$", "")) },
         remedies = function()
-          return { remedies.reinstall(snapshot, toolkit, "nvrtc") }
+          return { machine_fixes.reinstall(snapshot, toolkit, "nvrtc") }
         end,
       }))
     end

@@ -1,9 +1,9 @@
 -- Whether the loader gives a file the CUDA library that it needs.
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
-local remedies = require "cudacompat.rules.remedies"
-local repairs = require "cudacompat.rules.repairs"
 
 local links = {}
 
@@ -84,7 +84,7 @@ function links.judge(snapshot, binding, install)
       ("Its own is %s."):format(own.path),
     }
     draft.remedies = function()
-      return remedies.library_path(snapshot, binding, function(candidate)
+      return machine_fixes.library_path(snapshot, binding, function(candidate)
         return candidate == own
       end)
     end
@@ -96,10 +96,10 @@ function links.judge(snapshot, binding, install)
         and ("%s needs %s: %s %s."):format(requester, wanted, present.path, fault_of(present))
       or ("%s needs %s, which is not installed."):format(requester, binding.name)
     draft.remedies = function()
-      local is_damaged = repairs.owner_of_damaged(snapshot.packages, binding.name)
+      local is_damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
       -- Another install's copy mends no package, and cuDNN's parts work only with their own.
       local may_borrow = not is_damaged and not (is_cudnn and requester:find "cudnn")
-      return lists.join(may_borrow and remedies.library_path(snapshot, binding, is_sound), { install() })
+      return lists.join(may_borrow and machine_fixes.library_path(snapshot, binding, is_sound), { install() })
     end
   end
   return draft --[[@as cudacompat.Draft]]

@@ -1,10 +1,10 @@
 -- One line for each layer of a snapshot, from the GPU up. The rules then mark the layers.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 
-local frameworks = lazy "cudacompat.model.frameworks"
+local frameworks = lazy "cudacompat.frameworks"
 
 local stack = {}
 

@@ -1,10 +1,10 @@
 -- Rules on the toolkits themselves: whether they are whole, and which one a build would get.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
-local remedies = require "cudacompat.rules.remedies"
-local repairs = require "cudacompat.rules.repairs"
 local shell = require "cudacompat.base.shell"
 
 ---@param snapshot cudacompat.Snapshot
@@ -102,8 +102,8 @@ local function completeness(snapshot, found, question)
           ),
           remedies = function()
             local edit =
-              { path = remedies.path_in(snapshot, toolkit, "components", needed), value = { path = needed } }
-            return { remedies.reinstall(snapshot, toolkit, needed, { edit }) }
+              { path = machine_fixes.path_in(snapshot, toolkit, "components", needed), value = { path = needed } }
+            return { machine_fixes.reinstall(snapshot, toolkit, needed, { edit }) }
           end,
         }
       end
@@ -118,7 +118,7 @@ local function damage(snapshot, found)
       local component = core.component(paths.name(file.path)) or { name = paths.name(file.path) }
       -- The rule on packages knows whether a framework loads it.
       local is_recorded = facts.has_cuda_framework(snapshot)
-        and repairs.owner_of_damaged(snapshot.packages, file.path)
+        and package_fixes.owner_of_damaged(snapshot.packages, file.path)
       local sound_copy = (toolkit.components or {})[component.name]
       found {
         code = "toolkit-incomplete",
@@ -131,11 +131,11 @@ local function damage(snapshot, found)
             return other ~= file
           end)
           return {
-            remedies.reinstall(
+            machine_fixes.reinstall(
               snapshot,
               toolkit,
               component.name,
-              { { path = remedies.path_in(snapshot, toolkit, "damaged"), value = others } }
+              { { path = machine_fixes.path_in(snapshot, toolkit, "damaged"), value = others } }
             ),
           }
         end,
@@ -172,7 +172,7 @@ local function ambiguity(snapshot, found)
     end),
     remedies = function()
       local choices = lists.filter_map(snapshot.toolkits, function(toolkit)
-        return remedies.use_toolkit(snapshot, toolkit)
+        return machine_fixes.use_toolkit(snapshot, toolkit)
       end)
       local cached = lists.find(snapshot.picks, function(choice)
         return choice.tool == "CMakeCache.txt" and choice.via

@@ -1,13 +1,13 @@
 -- Rules on whether a toolkit's version suits the driver and the GPUs.
-local core = require "cudacompat.base.native"
-local driver_support = require "cudacompat.rules.driver.support"
+local core = require "cudacompat.base.core"
+local driver_support = require "cudacompat.rules.driver.driver_support"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 
-local frameworks = lazy "cudacompat.model.frameworks"
-local remedies = lazy "cudacompat.rules.remedies"
+local frameworks = lazy "cudacompat.frameworks"
+local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
@@ -15,7 +15,7 @@ local remedies = lazy "cudacompat.rules.remedies"
 local function other_versions(snapshot, toolkit)
   return function()
     local ceiling = facts.ceiling(snapshot)
-    return lists.join(remedies.toolkits(snapshot, toolkit), ceiling and remedies.drivers(snapshot, ceiling))
+    return lists.join(machine_fixes.toolkits(snapshot, toolkit), ceiling and machine_fixes.drivers(snapshot, ceiling))
   end
 end
 
@@ -91,7 +91,7 @@ local function against_gpu(snapshot, toolkit, gpu)
         and { TORCH_CUDA_ARCH_LIST = plan.formats.torch.text, CUDAARCHS = plan.formats.cmake.text }
       local setting = variables
         and { summary = "Build for targets that this toolkit has.", cost = "setting", variables = variables }
-      return lists.join(lists.present(setting), remedies.toolkits(snapshot, toolkit))
+      return lists.join(lists.present(setting), machine_fixes.toolkits(snapshot, toolkit))
     end
   end
   return draft --[[@as cudacompat.Draft]]

@@ -1,5 +1,5 @@
 -- The errors of CUDA's runtime, driver and libraries: by text, by name and by number.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 
 local NO_DEVICE = "gpus-hidden no-gpu driver-failed"

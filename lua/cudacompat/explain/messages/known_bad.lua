@@ -1,5 +1,5 @@
--- The messages of the toolchains that data/compilers.lua knows to fail.
-local compiler_table = require "cudacompat.data.compilers"
+-- The messages of the toolchains that data/host_compilers.lua knows to fail.
+local host_compilers = require "cudacompat.data.host_compilers"
 local lists = require "cudacompat.base.lists"
 
 ---@param bad cudacompat.KnownBad
@@ -19,6 +19,6 @@ local function row_of(bad)
   return lists.join({ read }, bad.message)
 end
 
-return lists.filter_map(compiler_table.known_bad, function(bad)
+return lists.filter_map(host_compilers.known_bad, function(bad)
   return bad.message and row_of(bad)
 end)

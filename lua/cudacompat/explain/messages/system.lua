@@ -1,5 +1,5 @@
 -- The messages of the loader, NVML and nvidia-smi, the kernel module, and container runtimes.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 

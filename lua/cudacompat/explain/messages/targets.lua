@@ -1,5 +1,5 @@
 -- What it means that a compiler refuses a target: too new, dropped, or no target at all.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 

@@ -1,5 +1,5 @@
 -- The messages of nvcc, ptxas, NVRTC, host compilers, linkers and CMake.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local targets = require "cudacompat.explain.messages.targets"
 

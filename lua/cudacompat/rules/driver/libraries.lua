@@ -2,7 +2,7 @@
 local evidence = require "cudacompat.rules.driver.evidence"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
-local remedies = require "cudacompat.rules.remedies"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
 
 ---@type cudacompat.Rule
 local function stubs(snapshot, found)
@@ -29,7 +29,7 @@ local function stubs(snapshot, found)
             summary = "Remove that file or its folder from the loader's reach, and run ldconfig.",
             cost = "package",
           }
-        return lists.join(remedies.driver_path(snapshot), lists.present(removal))
+        return lists.join(machine_fixes.driver_path(snapshot), lists.present(removal))
       end,
     }
   elseif bare_stub and facts.fault(bare_stub) == "stub" and bare_stub.via == "LD_LIBRARY_PATH" then
@@ -43,7 +43,7 @@ local function stubs(snapshot, found)
         ),
       },
       remedies = function()
-        return remedies.library_path(snapshot, bare, function() end)
+        return machine_fixes.library_path(snapshot, bare, function() end)
       end,
     }
   end
@@ -66,7 +66,7 @@ local function management_library(snapshot, found)
       evidence = { ("The loader takes %s."):format(nvml.path) },
       remedies = function()
         return lists.join(
-          remedies.library_path(snapshot, binding, function(candidate)
+          machine_fixes.library_path(snapshot, binding, function(candidate)
             return candidate.version == kernel
           end),
           { { summary = "Reboot if the driver was just upgraded; else reinstall it.", cost = "driver" } }

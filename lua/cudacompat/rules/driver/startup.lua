@@ -1,13 +1,13 @@
 -- The rule on why the driver did not start.
-local core = require "cudacompat.base.native"
+local core = require "cudacompat.base.core"
+local driver_support = require "cudacompat.rules.driver.driver_support"
 local drivers = require "cudacompat.data.drivers"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
-local support = require "cudacompat.rules.driver.support"
 
 local evidence = lazy "cudacompat.rules.driver.evidence"
-local remedies = lazy "cudacompat.rules.remedies"
+local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 
 local results = core.results
 
@@ -61,7 +61,7 @@ local function compat_misused(snapshot)
         ),
         evidence = lists.join({ reason }, evidence.machine(snapshot)),
         remedies = function()
-          return lists.join(remedies.driver_path(snapshot), {
+          return lists.join(machine_fixes.driver_path(snapshot), {
             {
               summary = "Remove the cuda-compat package, so that the host's libcuda is used.",
               cost = "package",
@@ -101,7 +101,7 @@ local function library_mismatch(snapshot)
     ),
     remedies = function()
       local paths = native
-        and remedies.driver_path(snapshot, function(candidate)
+        and machine_fixes.driver_path(snapshot, function(candidate)
           return candidate == native
         end)
       return lists.join(
@@ -167,13 +167,13 @@ local function missing(snapshot)
           if module and facts.host(snapshot).container then
             local passing =
               "Start the container with the GPU and the compute capability: docker run --gpus all, or apptainer --nv."
-            return lists.join(remedies.driver_path(snapshot), { { summary = passing, cost = "setting" } })
+            return lists.join(machine_fixes.driver_path(snapshot), { { summary = passing, cost = "setting" } })
           elseif module then
             local summary_of_package = ("Install the package with libcuda for driver %s."):format(
               module.version or "in use"
             )
             return lists.join(
-              remedies.driver_path(snapshot),
+              machine_fixes.driver_path(snapshot),
               { { summary = summary_of_package, cost = "package" } }
             )
           end
@@ -184,7 +184,7 @@ local function missing(snapshot)
               cost = "installed",
               command = "sudo modprobe nvidia",
             }
-          return lists.join(remedies.driver_path(snapshot), lists.present(load), remedies.drivers(snapshot))
+          return lists.join(machine_fixes.driver_path(snapshot), lists.present(load), machine_fixes.drivers(snapshot))
         end,
       }
     or nil
@@ -307,8 +307,8 @@ local function startup(snapshot, found)
   if facts.has_gpu(snapshot) == false then
     return
   end
-  for _, gpu in ipairs(support.unproven_gpus(snapshot)) do
-    local draft = support.objection(snapshot, gpu)
+  for _, gpu in ipairs(driver_support.unproven_gpus(snapshot)) do
+    local draft = driver_support.objection(snapshot, gpu)
     local beside_working = lists.find(snapshot.gpus, function(listed)
       return listed.pci
     end)

@@ -1,0 +1,163 @@
+-- A policy's decision on a request, for one machine or for the groups of nodes that it could land on.
+local judge = require "cudacompat.admission.judge"
+local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
+local reasons = require "cudacompat.policy.reasons"
+local steering = require "cudacompat.admission.steering"
+
+local decisions = {}
+
+---@class cudacompat.PolicyRequest
+---@field action "build"|"load"|"submit"
+---@field toolkit? string
+---@field framework? string
+---@field user? string
+---@field account? string
+---@field partitions? string[]
+---@field gres? string such as "gpu:a100:2"
+---@field constraint? string the job's own, in Slurm's syntax
+---@field nodes? string the nodes that it is bound to
+---@field excluded? string and those that it must not land on
+---@field prefer? string a constraint that it would like in the place of its own
+---@field least_nodes? integer this and the rest come from a job, and not from callers
+---@field most_nodes? integer that it may come to need
+---@field node_limit? integer that it allows itself
+---@field uses? cudacompat.Use[] all must run, in the place of `toolkit` and `framework`
+---@field compat? boolean
+
+---@class cudacompat.Decision
+---@field action cudacompat.Action
+---@field reasons { code: string, message: string, action: cudacompat.Action, file?: string, line?: integer, evidence?: string }[]
+---@field features? string[] a job has to be held to nodes with one of these
+---@field excluded? string or off these nodes
+---@field partitions? string[] and to these of its partitions
+---@field drops_preference? boolean
+---@field env table<string, string>
+
+---One group of nodes in one partition; or the one machine. `gpus` are those of its GPUs that are asked for.
+---@alias cudacompat.Placement { group: cudacompat.NodeGroup|{ snapshot: cudacompat.Snapshot }, partition?: string, gpus?: table[], within?: string, is_required?: boolean, reasons?: cudacompat.Reason[], action?: cudacompat.Action }
+
+local MOST_REMEMBERED = 1000 -- users choose the keys
+local severity, worst = reasons.SEVERITY, reasons.worst
+
+---@param policy cudacompat.Policy
+---@param placements cudacompat.Placement[] those whose reasons are the reasons
+---@param action? cudacompat.Action
+---@return cudacompat.Decision
+local function made_of(policy, placements, action)
+  local all = {}
+  for _, placement in ipairs(placements) do
+    for _, reason in ipairs(placement.reasons) do
+      all[#all + 1] = {
+        action = reason.action,
+        code = reason.code,
+        message = reason.message,
+        file = reason.file,
+        line = reason.line,
+        evidence = reason.evidence,
+      }
+    end
+  end
+  all = lists.ranked(
+    lists.unique(all, function(reason)
+      return reason.message
+    end),
+    function(reason)
+      return -severity[reason.action]
+    end
+  )
+  return { action = action or worst(all), reasons = all, env = maps.copy((policy:setting "env")) }
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param request cudacompat.PolicyRequest
+---@return cudacompat.Placement[]
+function decisions.on_machine(snapshot, request)
+  return lists.map((request.partitions or {})[1] and request.partitions or { false }, function(partition)
+    return { group = { snapshot = snapshot }, partition = partition or nil }
+  end)
+end
+
+---A job may land on any of its nodes, so it is kept off those where it cannot run.
+---@param policy cudacompat.Policy
+---@param passing cudacompat.Placement[]
+---@param failing cudacompat.Placement[]
+---@param request cudacompat.PolicyRequest
+---@param placer cudacompat.Placer?
+---@return cudacompat.Decision
+local function steered(policy, passing, failing, request, placer)
+  local way = policy:setting "steer" ~= false and steering.of(passing, failing, request, placer)
+  if not way then
+    return made_of(policy, lists.join(failing, passing))
+  end
+  local made = maps.merged(made_of(policy, passing), way)
+  if request.prefer and placer and not steering.can_prefer(passing, request.prefer, placer) then
+    made.drops_preference = true
+  end
+  for _, reason in ipairs(made_of(policy, failing).reasons) do
+    made.reasons[#made.reasons + 1] = reason.action == "deny"
+        and maps.merged(
+          reason,
+          { action = "allow", message = "It is kept off some nodes: " .. reason.message }
+        )
+      or nil
+  end
+  return made
+end
+
+---@param policy cudacompat.Policy
+---@param placements cudacompat.Placement[]
+---@param request cudacompat.PolicyRequest
+---@param subject? cudacompat.Placer that has these placements, and stays the same from call to call
+---@return cudacompat.Decision
+function decisions.among(policy, placements, request, subject)
+  if not subject or policy.memory.subject ~= subject or (policy.memory.count or 0) > MOST_REMEMBERED then
+    policy.memory = { subject = subject }
+  end
+  local by_action = { allow = {}, warn = {}, deny = {} }
+  for _, placement in ipairs(placements) do
+    local own = judge.reasons_for(policy, placement, request)
+    table.insert(by_action[worst(own)], maps.merged(placement, { reasons = own }))
+    if by_action.allow[1] and request.action ~= "submit" then -- one node is enough
+      break
+    end
+  end
+  local passing = lists.join(by_action.allow, by_action.warn)
+  if not passing[1] or not by_action.deny[1] and request.action == "submit" then
+    return made_of(policy, lists.join(by_action.deny, passing))
+  end
+  return request.action == "submit" and steered(policy, passing, by_action.deny, request, subject)
+    or made_of(policy, by_action.allow[1] and by_action.allow or passing)
+end
+
+---@param text string
+---@return string text with spaces for its control characters
+function decisions.on_one_line(text)
+  return text:find "^%C*$" and text or (text:gsub("%c", " ")) -- the test is much the quicker
+end
+
+---@param reason { message: string, file?: string, line?: integer, code: string }
+---@return string
+local function line_of(reason)
+  local where = reason.file
+      and reason.code ~= "policy-failed"
+      and (", %s:%d"):format(reason.file, reason.line)
+    or ""
+  return decisions.on_one_line(("%s [%s%s]"):format(reason.message, reason.code, where))
+end
+
+---@param made { reasons: table[] }
+---@return string[] lines one for each reason
+function decisions.lines(made)
+  return lists.map(made.reasons, line_of)
+end
+
+---@param action cudacompat.Action
+---@param code string
+---@param message string
+---@return cudacompat.Decision
+function decisions.for_one_reason(action, code, message)
+  return { action = action, reasons = { { action = action, code = code, message = message } }, env = {} }
+end
+
+return decisions

@@ -1,0 +1,113 @@
+-- A report as text that fits a screen: the stack, then the root cause in full, then the rest.
+local core = require "cudacompat.base.core"
+local output = require "cudacompat.cli.output"
+
+local reports = {}
+
+local MOST = { evidence = 5, fixes = 3, others = 5 }
+
+local colours = { ok = 32, limited = 33, warning = 33, broken = 31, error = 31, unknown = 35, strong = 1 }
+local layer_names = {
+  gpu = "GPU",
+  driver = "Driver",
+  toolkit = "Toolkit",
+  compiler = "Compiler",
+  framework = "Framework",
+  code = "Code",
+}
+
+---@return fun(style: string, text: string): string
+local function painter()
+  local coloured = core.is_terminal(1) and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  return function(style, text)
+    text = output.printable(text)
+    return coloured and colours[style] and ("\27[%dm%s\27[0m"):format(colours[style], text) or text
+  end
+end
+
+---@generic T
+---@param items T[]
+---@param most integer
+---@param show fun(item: T)
+local function show_some(items, most, show)
+  for index, item in ipairs(items) do
+    if index > most then
+      return output.line(("  ... and %d more (--verbose)"):format(#items - most))
+    end
+    show(item)
+  end
+end
+
+---@param finding cudacompat.Finding
+---@param paint fun(style: string, text: string): string
+---@return string
+local function headline(finding, paint)
+  return ("%s: %s [%s]"):format(
+    paint(finding.severity, finding.severity),
+    output.printable(finding.summary),
+    finding.code
+  )
+end
+
+---@param finding cudacompat.Finding
+---@param paint fun(style: string, text: string): string
+---@param most table<string, number>
+local function show_in_full(finding, paint, most)
+  output.line ""
+  output.line(headline(finding, paint))
+  show_some(finding.evidence, most.evidence, function(line)
+    output.line("  " .. output.printable(line))
+  end)
+  show_some(finding.fixes, most.fixes, function(fix)
+    local label = fix ~= finding.fixes[1] and "Or" or fix.confirmed and "Fix" or "Try"
+    local doubt = fix.confirmed and "" or " (not confirmed)"
+    output.line(("%s: %s%s"):format(paint("strong", label), output.printable(fix.summary), doubt))
+    if fix.command then
+      output.line("    " .. paint("strong", fix.command))
+    end
+    if fix.cmd and fix.cmd ~= fix.command then
+      output.line "  That is for PowerShell. In cmd:"
+      output.line("    " .. paint("strong", fix.cmd))
+    end
+  end)
+end
+
+---@param report cudacompat.Report
+---@param options { json?: boolean, verbose?: boolean }
+---@return integer status
+function reports.show(report, options)
+  if options.json then
+    output.json(report)
+    return output.statuses[report.verdict]
+  end
+  local paint = painter()
+  for _, layer in ipairs(report.stack) do
+    local mark = ("%-8s"):format(layer.status == "none" and "-" or layer.status)
+    output.line(
+      ("%-9s %s %s"):format(
+        layer_names[layer.layer],
+        paint(layer.status, mark),
+        output.printable(layer.summary)
+      )
+    )
+  end
+  output.line((report.stack[1] and "\n" or "") .. "Verdict: " .. paint(report.verdict, report.verdict))
+
+  local others = {}
+  for index, finding in ipairs(report.findings) do
+    if options.verbose or index == 1 then
+      show_in_full(finding, paint, options.verbose and { evidence = math.huge, fixes = math.huge } or MOST)
+    else
+      others[#others + 1] = finding
+    end
+  end
+  if others[1] then
+    output.line "\nAlso (--verbose gives their evidence and fixes):"
+    show_some(others, MOST.others, function(finding)
+      output.line("  " .. headline(finding, paint))
+    end)
+  end
+  return output.statuses[report.verdict]
+end
+
+return reports

@@ -1,0 +1,106 @@
+-- TensorFlow. Sources: its table of tested builds, and the wheels on PyPI. After 2.10 it uses no GPU on Windows.
+local core = require "cudacompat.base.core"
+local maps = require "cudacompat.base.maps"
+local message_rows = require "cudacompat.frameworks.message_rows"
+
+---@param site cudacompat.PackageFolder
+---@return cudacompat.Detection?
+local function detect(site)
+  local text = site:text "tensorflow/python/platform/build_info.py"
+  if text == "" then
+    return nil
+  end
+  local function field(name)
+    return text:match(name .. "['\"]?%s*[,:=]%s*['\"]?([%w.]+)")
+  end
+  return {
+    path = site.path .. "/tensorflow",
+    version = site:distribution "tensorflow"
+      or site:distribution "tensorflow_[cg]pu"
+      or site:distribution "tf_nightly",
+    build = field "is_cuda_build" ~= "True" and "cpu" or nil,
+    cuda = field "cuda_version",
+    kernels = site:file(
+      "tensorflow/libtensorflow_cc.so.2",
+      "tensorflow/python/_pywrap_tensorflow_internal.so"
+    ),
+    opens = { "cudart", "cublas", "cudnn", "cufft", "cusolver", "cusparse" }, -- without one, it uses no GPU
+  }
+end
+
+---@type cudacompat.MessageRow[]
+local messages = {
+  { "framework-no-build", 'The "tensorflow-gpu" package has been removed' },
+  { message_rows.beside_gpu "library-missing", "Cannot dlopen some GPU libraries" },
+  {
+    { causes = "jit-only", weak = true },
+    "was not built with CUDA kernel binaries compatible with compute capability",
+  },
+  { { causes = "no-kernel-image", survivable = true }, "The minimum required Cuda capability is" },
+  message_rows.no_distribution "tensorflow%-gpu",
+}
+
+---@type cudacompat.FrameworkModule
+return {
+  title = "TensorFlow",
+  rank = 2,
+  aliases = { "tf" },
+  runtime = "toolkit",
+  releases = "1.4.1 1.12.3 1.15.5 2.0.4 2.1.4 2.2.3 2.3.4 2.4.4 2.5.3 2.6.5 2.7.4 2.8.4 2.9.3 2.10.1 2.11.1 2.12.1 2.13.1 2.14.1 2.15.1 2.16.2 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.1",
+  -- stylua: ignore
+  builds = {
+    { versions = ">=1.0, <=1.4",   build = "cuda8",  cuda = "8.0" },
+    { versions = ">=1.5, <=1.12",  build = "cuda9",  cuda = "9.0",  cudnn = "7" },
+    { versions = ">=1.13, <=2.0",  build = "cuda10", cuda = "10.0", cudnn = ">=7.4, <8" },
+    { versions = ">=2.1, <=2.3",   build = "cuda10", cuda = "10.1", cudnn = ">=7.6, <8" },
+    { versions = "2.4",            build = "cuda11", cuda = "11.0", cudnn = "8", accepts = "11.0", cubin = "35 50 60 70 75 80", ptx = "80" },
+    { versions = ">=2.5, <=2.10",  build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80" },
+    { versions = "2.11",           build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
+    { versions = ">=2.12, <=2.13", build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
+    { versions = "2.14",           build = "cuda11", cuda = "11.8", cudnn = ">=8.7, <9", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
+    { versions = "2.15",           build = "cuda12", cuda = "12.2", cudnn = ">=8.9, <9", cubin = "50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
+    { versions = "2.16",           build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "50 60 70 80 90", ptx = "90", os = "linux", runtime = "optional" },
+    { versions = "2.17",           build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+    { versions = ">=2.18, <=2.21", build = "cuda12", cuda = "12.5", cudnn = ">=9.3, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+    { versions = "2.22",           build = "cuda12", cuda = "12",   cudnn = ">=9.10, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+  },
+  install = function(version, row)
+    local separate = core.satisfies(version, "<2.1")
+    return {
+      ("tensorflow%s==%s"):format(
+        row.runtime == "optional" and "[and-cuda]" or separate and "-gpu" or "",
+        version
+      ),
+    }
+  end,
+  -- stylua: ignore
+  pythons = {
+    { "<=2.1", "<=3.7" }, { ">=2.2, <=2.4", ">=3.6, <=3.8" }, { ">=2.5, <=2.7", ">=3.7, <=3.9" }, { ">=2.8, <=2.11", ">=3.7, <=3.10" },
+    { ">=2.12, <=2.13", ">=3.8, <=3.11" }, { ">=2.14, <=2.15", ">=3.9, <=3.11" }, { ">=2.16, <=2.19", ">=3.9, <=3.12" },
+    { "2.20", ">=3.9, <=3.13" }, { "2.21", ">=3.10, <=3.13" }, { "2.22", ">=3.10, <=3.14" },
+  },
+  in_conda = "tensorflow=*=cuda*",
+  distributions = { "tensorflow", "tensorflow-[cg]pu", "tensorflow-base", "tf-nightly" },
+  cpu_distributions = { "tensorflow-cpu" },
+  cpu_overwrites_gpu = true,
+  unlisted_distributions = { "tf-nightly" },
+  arm_from = false,
+  import = "tensorflow",
+  start = function(process)
+    process:load "tensorflow/python/platform/_pywrap_cpu_feature_guard.so"
+    process:load "tensorflow/python/_pywrap_tensorflow_internal.so"
+  end,
+  detect = detect,
+  folders = { "tensorflow" },
+  linked_as = { "libtensorflow_framework" },
+  settings = {
+    component = "libdevice",
+    variables = function(case)
+      return maps.merged(case:xla_flags(), case:library_path())
+    end,
+  },
+  packages = { tensorflow = false, ["tensorflow-gpu"] = false },
+  messages = messages,
+  xla = { searches_more_from = "2.21" },
+  finds_libraries = "wheels",
+}

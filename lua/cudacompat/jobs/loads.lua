@@ -1,0 +1,260 @@
+-- Which CUDA is certain to be loaded when a script's work runs. It replays the script's steps as Lmod would.
+local core = require "cudacompat.base.core"
+local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
+local module_names = require "cudacompat.jobs.module_names"
+
+local loads = {}
+
+---Software that a job uses.
+---@class cudacompat.Use
+---@field toolkit? string
+---@field framework? string
+---@field compat? boolean a libcuda that is newer than the driver's may be loaded
+---@field evidence? string where that is known from
+---@field is_fatal? boolean the job ends if its work with this fails
+
+---@alias cudacompat.Loaded { stem: string, entry: cudacompat.ModuleEntry, owner: string, step: cudacompat.ScriptStep }
+
+---What holds after one step. Later steps share it, so it is never changed.
+---@class cudacompat.ShellState
+---@field loaded cudacompat.Loaded[]
+---@field uses cudacompat.Use[] of the work so far
+---@field worked? boolean
+---@field has_stages? boolean work has run with several CUDAs
+---@field level integer
+---@field outer? cudacompat.ShellState as it was before this subshell changed it
+---@field has_own_path? boolean the site's defaults may no longer hold
+
+local MOST_DEPTH, NONE = 16, {}
+
+local verbs = {}
+for action, spellings in pairs {
+  load = "load lo loa add try-load try-add try_load tryload",
+  unload = "unload unlo unloa rm del delete remove erase",
+  swap = "swap sw swa switch",
+  use = "use unuse",
+  keep = "refresh reload update",
+  purge = "purge reset restore r load_any load-any",
+} do
+  for _, spelling in ipairs(lists.words(spellings)) do
+    verbs[spelling] = action
+  end
+end
+
+---@param loaded cudacompat.Loaded[]
+---@param name string
+---@param modules cudacompat.Modules
+---@return cudacompat.Loaded[] rest without any version of it, or what it brought
+local function without(loaded, name, modules)
+  local full = modules:default(name) or name
+  local stem = modules:entry(full).stem or module_names.stem(full)
+  return lists.filter(loaded, function(module)
+    return module.stem ~= stem and module.owner ~= stem and module.stem ~= name and module.owner ~= name
+  end)
+end
+
+---@param loaded cudacompat.Loaded[]
+---@param name string a full name, or one whose version is not known
+---@param cause { modules: cudacompat.Modules, step: cudacompat.ScriptStep, owner?: string, depth: integer }
+---@return cudacompat.Loaded[]
+local function with(loaded, name, cause)
+  local entry = cause.modules:entry(name)
+  local stem = entry.stem or module_names.stem(name)
+  if entry.is_foreign or cause.depth > MOST_DEPTH then
+    return {}
+  end
+  loaded = loaded[1] and without(loaded, name, cause.modules) or {}
+  for _, other in ipairs(entry.unloads or NONE) do
+    loaded = without(loaded, other, cause.modules)
+  end
+  local inner = entry.loads and maps.merged(cause, { owner = cause.owner or stem, depth = cause.depth + 1 })
+  for _, other in ipairs(entry.loads or NONE) do
+    -- Any version that the submitting shell had loaded meets a dependency with no version.
+    local default = cause.modules:default(other)
+    local default_entry = default and cause.modules:entry(default)
+    local is_unrelated = default_entry
+      and not (default_entry.toolkit or default_entry.loads or default_entry.unknown)
+    local is_met = lists.any(loaded, function(module)
+      return module.stem == other
+    end)
+    loaded = (is_unrelated or is_met) and loaded or with(loaded, other, inner)
+  end
+  if entry.toolkit or entry.framework or entry.compat or entry.unknown then
+    loaded[#loaded + 1] = { stem = stem, entry = entry, owner = cause.owner or stem, step = cause.step }
+  end
+  return loaded
+end
+
+---@param words string[] a command of `module` or `ml`
+---@return string action
+---@return string[] names
+---@return string[] dropped as by `ml -NAME`
+local function parse(words)
+  local is_short, action, names, dropped = words[1] == "ml", nil, {}, {}
+  for index = 2, #words do
+    local word = words[index]
+    if word == "--latest" then
+      return "purge", {}, {}
+    elseif word:sub(1, 1) == "-" then
+      dropped[#dropped + 1] = word:match "^%-([^-].+)"
+    elseif not action and verbs[word] then
+      action = verbs[word]
+    else
+      action = action or is_short and word ~= "" and "load" or "purge"
+      names[#names + 1] = word
+    end
+  end
+  if action == "swap" and names[2] then
+    dropped[#dropped + 1] = table.remove(names, 1)
+  elseif action == "unload" then
+    names, dropped = {}, names
+  end
+  return action or "keep", names, dropped
+end
+
+---@param state cudacompat.ShellState
+---@param step cudacompat.ScriptStep
+---@param modules cudacompat.Modules
+---@return cudacompat.ShellState
+local function changed_by(state, step, modules)
+  local after = {
+    loaded = {},
+    uses = state.uses,
+    worked = state.worked,
+    has_stages = state.has_stages,
+    level = step.level,
+    outer = step.level > state.level and state or state.outer,
+    has_own_path = state.has_own_path,
+  }
+  if step.kind == "unknown" then
+    return after
+  end
+  local action, names, dropped = parse(step.words)
+  after.loaded = action == "purge" and {} or state.loaded
+  after.has_own_path = after.has_own_path or action == "use"
+  for _, name in ipairs(dropped) do
+    after.loaded = name == "" and {} or without(after.loaded, name, modules)
+  end
+  local cause = { modules = modules, step = step, depth = 0 }
+  for _, name in ipairs((action == "load" or action == "swap") and names or {}) do
+    local full = not after.has_own_path and modules:default(name) or name
+    after.loaded = name == "" and {} or with(after.loaded, full, cause)
+  end
+  return after
+end
+
+---@param loaded cudacompat.Loaded[]
+---@return cudacompat.Use? use unless several could be the one
+local function use_of(loaded)
+  local use, step = {}, nil
+  for _, module in ipairs(loaded) do
+    local entry = module.entry
+    local is_other = use.toolkit
+      and entry.toolkit
+      and use.toolkit:match "^%d+%.?%d*" ~= entry.toolkit:match "^%d+%.?%d*"
+    if entry.unknown or is_other or use.framework and entry.framework then
+      return nil
+    end
+    use.toolkit, use.framework = entry.toolkit or use.toolkit, entry.framework or use.framework
+    use.compat = use.compat or entry.compat
+    step = (entry.toolkit or entry.framework) and module.step or step
+  end
+  if step and step.line then
+    local command = core.strip_secrets(table.concat(step.words, " ")):sub(1, 200)
+    use.evidence = ("line %d of the script: %s"):format(step.line, command)
+  end
+  return step and use
+end
+
+---@param use cudacompat.Use
+---@return string
+local function key_of(use)
+  return ("%s %s %s"):format(use.toolkit or "", use.framework or "", tostring(use.compat))
+end
+
+---@param step cudacompat.ScriptStep of work
+---@param part integer of a heterogeneous job. The script itself runs on the first.
+---@return boolean
+local function runs_on(step, part)
+  if not step.words[1] then
+    return part == 0
+  end
+  for first, last in step.words[1]:gsub("%f[%d-](%d+)%f[^%d-]", "%1-%1"):gmatch "(%d+)%-(%d+)" do
+    if tonumber(first) <= part and part <= tonumber(last) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param state cudacompat.ShellState
+---@param step cudacompat.ScriptStep
+---@param modules cudacompat.Modules
+---@param part integer
+---@return cudacompat.ShellState
+local function after_step(state, step, modules, part)
+  if step.kind == "module" or step.kind == "unknown" then
+    return changed_by(state, step, modules)
+  elseif step.kind == "leave" then
+    local outer = state
+    while outer.level >= step.level do
+      outer = outer.outer --[[@as cudacompat.ShellState]]
+    end
+    return maps.merged(outer, { uses = state.uses, worked = state.worked, has_stages = state.has_stages })
+  end
+  local use = step.kind == "work" and runs_on(step, part) and use_of(state.loaded)
+  if not use then
+    return maps.merged(state, { worked = true })
+  end
+  use.is_fatal, use.evidence = step.is_fatal, ("%s, for the work on line %d"):format(use.evidence, step.line)
+  -- Of stages that may fail without ending the script, any may be a fallback, or may not use the GPU.
+  local has_stages = state.has_stages
+    or lists.any(state.uses, function(earlier)
+      return key_of(earlier) ~= key_of(use)
+    end)
+  local standing = lists.filter(state.uses, function(earlier)
+    return earlier.is_fatal
+  end)
+  standing[#standing + 1] = (use.is_fatal or not has_stages) and use or nil
+  return maps.merged(state, { worked = true, has_stages = has_stages, uses = standing })
+end
+
+---@param steps cudacompat.ScriptSteps
+---@param modules cudacompat.Modules
+---@param part? integer
+---@return cudacompat.Use[] uses that every course of the script has
+function loads.certain(steps, modules, part)
+  local states, certain = {}, nil
+  for index, step in ipairs(steps) do
+    local state = index == 1 and { loaded = {}, uses = {}, level = 0 }
+      or after_step(states[step.before], step, modules, part or 0)
+    states[index] = state
+    if step.ends_course then
+      -- A course that runs no program says nothing against what it has loaded.
+      local is_idle = not state.worked and not steps.is_incomplete and (part or 0) == 0
+      local own, keys = is_idle and { use_of(state.loaded) } or state.uses, {}
+      for _, use in ipairs(own) do
+        keys[key_of(use)] = true
+      end
+      certain = lists.filter(certain or lists.unique(own, key_of), function(use)
+        return keys[key_of(use)]
+      end)
+    end
+  end
+  return certain or {}
+end
+
+---@param names string[]
+---@param modules cudacompat.Modules
+---@return cudacompat.Use? use of loading those
+function loads.of_names(names, modules)
+  ---@type table, table
+  local loaded, no_step = {}, {}
+  for _, name in ipairs(names) do
+    loaded = with(loaded, modules:default(name) or name, { modules = modules, step = no_step, depth = 0 })
+  end
+  return use_of(loaded)
+end
+
+return loads

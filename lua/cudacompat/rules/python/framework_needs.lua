@@ -1,0 +1,435 @@
+-- Rules on what installed frameworks need beside themselves: libraries, cuDNN, libdevice, and one CUDA major.
+local build_fixes = require "cudacompat.fixes.build_fixes"
+local catalogue = require "cudacompat.frameworks.catalogue"
+local core = require "cudacompat.base.core"
+local cuda_packages = require "cudacompat.packaging.cuda_packages"
+local cudnns = require "cudacompat.data.cudnns"
+local facts = require "cudacompat.model.facts"
+local frameworks = require "cudacompat.frameworks"
+local installers = require "cudacompat.packaging.installers"
+local installs = require "cudacompat.frameworks.installs"
+local library_fixes = require "cudacompat.fixes.library_fixes"
+local links = require "cudacompat.rules.links"
+local lists = require "cudacompat.base.lists"
+local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local maps = require "cudacompat.base.maps"
+local package_fixes = require "cudacompat.fixes.package_fixes"
+local xla = require "cudacompat.model.xla"
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param wheel string
+---@return string
+local function install_command(snapshot, framework, wheel)
+  return installers.command(installs.environment(snapshot, framework), { install = { wheel } })
+end
+
+---NVIDIA's wheels go together only within one release, which a framework's extra for CUDA pins.
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param wheel string?
+---@return string? requirement
+local function pin_of(snapshot, framework, wheel)
+  for _, part in ipairs(installs.parts_of(snapshot, framework.name)) do
+    for _, need in ipairs(part.needs or {}) do
+      if need.name == wheel and need.range:find "^==" then
+        return package_fixes.requirement(need)
+      end
+    end
+  end
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param component string
+---@return string? requirement
+local function wheel_for(snapshot, framework, component)
+  local range = component:find "^cudnn" and framework.row and framework.row.cudnn
+  local wheel = framework.cuda
+    and not framework.module.language
+    and core.satisfies(framework.cuda, ">=11")
+    and cuda_packages.wheel(component, framework.cuda)
+  if not wheel then
+    return nil
+  end
+  return pin_of(snapshot, framework, wheel)
+    or wheel .. (range and (range:find "^%d" and ("==%s.*"):format(range) or range:gsub(" ", "")) or "")
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@param binding cudacompat.Binding
+---@return cudacompat.Remedy
+local function install_library(snapshot, framework, index, binding)
+  local component = binding.component or ""
+  local wheel = binding.name:find "%d" and wheel_for(snapshot, framework, component) -- a wheel has no file without a number
+  local remedy = {
+    cost = "package",
+    portable = true,
+    command = wheel and install_command(snapshot, framework, wheel) or nil,
+  }
+  local damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
+  local restoring = damaged and package_fixes.restore(snapshot, { damaged })
+  remedy.command = restoring and restoring.command or remedy.command -- to its installer, it is still there
+  local site = wheel and library_fixes.unsearched_site(snapshot, framework) or nil
+  remedy.variables = site
+      and library_fixes.library_path_with(
+        snapshot,
+        { site .. "/" .. cuda_packages.wheel_folder(component, framework.cuda, facts.os(snapshot)) }
+      )
+    or nil
+  remedy.summary = ("Install the %s for CUDA %s%s."):format(
+    binding.name,
+    framework.cuda or "",
+    frameworks.finds_wheels(framework) and ""
+      or ", and put its folder on " .. facts.library_variable(snapshot)
+  )
+  if frameworks.finds_wheels(framework) or site then
+    local path = { "frameworks", index, "links", lists.position(framework.links, binding), "candidates" }
+    remedy.edits = { { path = path, value = { { path = binding.name, via = "RPATH" } } } }
+  end
+  return remedy
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@return cudacompat.Package? package of another framework that holds cuDNN's wheel where it is
+local function cudnn_holder(snapshot, framework)
+  local wheel = framework.cuda and cuda_packages.wheel("cudnn", framework.cuda)
+  return lists.find(snapshot.packages, function(package)
+    return package.framework ~= framework.name
+      and lists.any(package.needs, function(need)
+        return need.name == wheel and need.range:find "^==" and not need.unmet and not need.optional
+      end)
+  end)
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@param binding cudacompat.Binding
+---@param loaded cudacompat.LoaderCandidate
+---@return cudacompat.Draft?
+local function judge_version(snapshot, framework, index, binding, loaded)
+  local range = binding.component == "cudnn" and framework.row and framework.row.cudnn
+  local expected = binding.component and cuda_packages.soname(binding.component, framework)
+  local is_other_major = expected
+    and (loaded.soname or ""):find "%.so"
+    and loaded.soname:match "%.so%.%d+" ~= expected:match "%.so%.%d+"
+  local is_outside = range and facts.release(loaded.version) and not core.satisfies(loaded.version, range)
+  if not is_outside and not (is_other_major and not binding.name:find "%d$") then
+    return nil
+  end
+  local holder = range and cudnn_holder(snapshot, framework)
+  local draft = { code = range and "cudnn-mismatch" or "toolkit-framework-mismatch", severity = "error" }
+  draft.summary = ("%s needs %s, and gets %s."):format(
+    framework.label,
+    range and "cuDNN " .. range or expected,
+    range and loaded.version or loaded.soname
+  )
+  draft.evidence = lists.present(
+    ("The loader takes %s."):format(loaded.path),
+    holder and ("%s %s requires exactly that one."):format(holder.name, holder.version)
+  )
+  draft.remedies = function()
+    if not holder then
+      return { install_library(snapshot, framework, index, binding) }
+    end
+    local suited = build_fixes.remedies(snapshot, index, function(row)
+      return row.cudnn and core.satisfies(loaded.version, row.cudnn)
+    end)
+    return lists.join(
+      suited,
+      { { summary = "Give each framework an environment of its own.", cost = "toolkit" } }
+    )
+  end
+  return draft
+end
+
+---One finding for all that lies where the loader does not look.
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param unreached cudacompat.LoaderCandidate[]
+---@return cudacompat.Draft
+local function judge_reach(snapshot, framework, unreached)
+  local names, folders = {}, {}
+  for index, candidate in ipairs(unreached) do
+    folders[index], names[index] = candidate.path:match "^(.-)/?([^/]*)$"
+  end
+  local can_preload = framework.runtime == "optional"
+  return {
+    code = "library-missing",
+    subject = framework.name .. " reach",
+    severity = can_preload and "warning" or "error",
+    verdict = "limited",
+    summary = ("%s needs %s from where the loader does not look%s."):format(
+      framework.label,
+      table.concat(names, ", "),
+      can_preload and ", so the program has to load that first" or ""
+    ),
+    evidence = lists.map(unreached, function(candidate)
+      return ("It is %s."):format(candidate.path)
+    end),
+    remedies = function()
+      local summary = folders[2] and ("Put their folders on %s."):format(facts.library_variable(snapshot))
+        or ("Put %s first on %s."):format(folders[1], facts.library_variable(snapshot))
+      return {
+        {
+          summary = summary,
+          cost = "setting",
+          variables = library_fixes.library_path_with(snapshot, folders),
+          edits = {},
+        },
+      }
+    end,
+  }
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param path string?
+---@return boolean
+local function is_in_environment(snapshot, path)
+  local root = (snapshot.environment or {}).path
+  return root ~= nil and (path or ""):sub(1, #root + 1) == root .. "/"
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@return cudacompat.Draft[] drafts
+---@return table<cudacompat.Draft, boolean> inner those whose fault lies in the environment, whatever machine it is on
+local function judge_links(snapshot, framework, index)
+  local drafts, inner, unreached = {}, {}, {}
+  for _, binding in ipairs(framework.links or {}) do
+    local bound = facts.bound(snapshot, binding)
+    local loaded = bound or binding.candidates[1] or {}
+    local draft = links.judge(snapshot, maps.merged({ requester = framework.label }, binding), function()
+      return install_library(snapshot, framework, index, binding)
+    end) or judge_version(snapshot, framework, index, binding, loaded)
+    if draft then
+      drafts[#drafts + 1], inner[draft] = draft, is_in_environment(snapshot, loaded.path)
+    elseif not bound and framework.finds_libraries and not frameworks.finds_wheels(framework) then
+      unreached[#unreached + 1] = loaded
+    end
+  end
+  if unreached[1] then
+    local draft = judge_reach(snapshot, framework, unreached)
+    drafts[#drafts + 1], inner[draft] = draft, is_in_environment(snapshot, unreached[1].path)
+  end
+  return drafts, inner
+end
+
+---One finding for all that a framework lacks, since one install brings them all.
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@return cudacompat.Draft?
+local function judge_absence(snapshot, framework, index)
+  local absent = lists.filter(framework.links, function(binding)
+    return not binding.candidates[1]
+  end)
+  local names = lists.map(absent, function(binding)
+    return binding.name
+  end)
+  return absent[2]
+      and {
+        code = "library-missing",
+        subject = framework.name,
+        severity = "error",
+        summary = ("%s needs libraries of CUDA %s that are not installed."):format(
+          framework.label,
+          framework.cuda or ""
+        ),
+        evidence = { table.concat(names, ", ") },
+        remedies = function()
+          local toolkit = {
+            summary = ("Install the CUDA %s toolkit and its cuDNN, and put them on %s. The driver can stay."):format(
+              framework.cuda or "",
+              facts.library_variable(snapshot)
+            ),
+            cost = "toolkit",
+          }
+          local with_own = lists.filter(build_fixes.remedies(snapshot, index), function(remedy)
+            return remedy.runtime ~= "toolkit"
+          end)
+          return lists.join(with_own, lists.present(framework.runtime ~= "own" and toolkit))
+        end,
+      }
+    or nil
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@return cudacompat.Remedy[]
+local function libdevice_remedies(snapshot, framework, index)
+  local found_now = { { path = { "frameworks", index, "libdevice" }, value = true } }
+  local settings = lists.filter_map(snapshot.toolkits, function(toolkit)
+    local folder, link = xla.data_folder(toolkit)
+    if folder and frameworks.uses(framework, toolkit) then
+      local summary = ("Tell XLA of %s."):format(facts.toolkit_label(toolkit))
+      local remedy =
+        { summary = summary, cost = "setting", group = "libdevice", command = link, edits = found_now }
+      return machine_fixes.adding_flag(snapshot, remedy, "XLA_FLAGS", xla.flags(nil, folder))
+    end
+  end)
+  local wheel = framework.runtime == "optional" and wheel_for(snapshot, framework, "libdevice")
+  return lists.join(
+    settings,
+    lists.present(wheel and {
+      summary = "Install the wheel that holds it.",
+      cost = "package",
+      command = install_command(snapshot, framework, wheel),
+      portable = true,
+      edits = found_now,
+    })
+  )
+end
+
+---@type cudacompat.Rule
+local function needs(snapshot, found)
+  local no_gpu = facts.has_gpu(snapshot) == false
+  for index, framework in ipairs(frameworks.of(snapshot)) do
+    if framework.module.trial and (framework.import or {}).passed then
+      framework.links = nil -- they were really opened
+    end
+    local absence = judge_absence(snapshot, framework, index)
+    local drafts, inner = { absence }, {}
+    if not absence then
+      drafts, inner = judge_links(snapshot, framework, index)
+    end
+    if framework.libdevice == false and not absence then
+      -- The newest XLAs search more places, and which those are is not recorded.
+      local since = (framework.module.xla or {}).searches_more_from
+      local recent = framework.version and since and core.satisfies(framework.version, ">=" .. since)
+      drafts[#drafts + 1] = {
+        code = "libdevice-not-found",
+        subject = framework.name,
+        severity = recent and "warning" or "error",
+        summary = ("XLA in %s finds no libdevice, which it needs to compile maths functions."):format(
+          framework.label
+        ),
+        evidence = {
+          "It looks under --xla_gpu_cuda_data_dir, /usr/local/cuda and NVIDIA's wheels, and not under CUDA_HOME.",
+        },
+        remedies = function()
+          return libdevice_remedies(snapshot, framework, index)
+        end,
+      }
+    end
+    for _, draft in ipairs(drafts) do
+      -- These load CUDA only when they meet a GPU.
+      draft.severity = no_gpu and framework.runtime ~= "own" and not inner[draft] and "info" or draft.severity
+      found(draft)
+    end
+  end
+end
+
+---@type cudacompat.Rule
+local function cudnn_gpus(snapshot, found, question)
+  for _, toolkit in ipairs(facts.toolkits_in_use(snapshot)) do
+    local in_play = not facts.has_cuda_framework(snapshot)
+      or not question.goal and toolkit.origin == "wheel"
+      or lists.find(frameworks.of(snapshot), function(framework)
+        return frameworks.uses(framework, toolkit)
+      end)
+    local cudnn = in_play and (toolkit.components or {}).cudnn or {}
+    local row = facts.release(cudnn.version)
+      and lists.find(cudnns, function(row)
+        return core.satisfies(cudnn.version, row.versions)
+      end)
+    for _, gpu in ipairs(facts.gpus(snapshot)) do
+      if row and gpu.capability and not core.satisfies(gpu.capability, row.gpus) then
+        found {
+          code = "cudnn-mismatch",
+          subject = gpu.label,
+          severity = "warning",
+          verdict = "limited",
+          summary = ("cuDNN %s does not support %s, so convolutions fail."):format(cudnn.version, gpu.label),
+          evidence = { ("It is %s, and supports the capabilities %s."):format(cudnn.path, row.gpus) },
+          remedies = function()
+            local edit =
+              { path = machine_fixes.path_in(snapshot, toolkit, "components", "cudnn", "version"), value = "9.10" }
+            return { { summary = "Install cuDNN 9.10.", cost = "package", edits = { edit } } }
+          end,
+        }
+      end
+    end
+  end
+end
+
+---@type cudacompat.Rule
+local function majors(snapshot, found)
+  local holders = {}
+  local function add(cuda, label)
+    local major = cuda and cuda:match "^%d+"
+    if major then
+      holders[major] = lists.unique(lists.join(holders[major], { label }))
+    end
+  end
+  for _, framework in ipairs(frameworks.of(snapshot)) do
+    add(framework.path and framework.cuda, framework.label)
+  end
+  for _, toolkit in ipairs(next(holders) and facts.toolkits_in_use(snapshot) or {}) do
+    add(toolkit.origin == "wheel" and toolkit.version or nil, "NVIDIA's wheels")
+  end
+  local keys = maps.sorted_keys(holders)
+  if keys[2] then
+    found {
+      code = "cuda-majors-mixed",
+      severity = "warning",
+      summary = ("This environment mixes CUDA %s. Their cuDNN and NCCL wheels overwrite each other, and one process may load both."):format(
+        table.concat(keys, " and ")
+      ),
+      evidence = lists.map(keys, function(major)
+        return ("CUDA %s: %s."):format(major, table.concat(holders[major], ", "))
+      end),
+      remedies = function()
+        return {
+          {
+            summary = "Install builds for one major, or give each an environment of its own.",
+            cost = "package",
+          },
+        }
+      end,
+    }
+  end
+end
+
+---@type cudacompat.Rule
+local function extension_majors(snapshot, found)
+  for _, framework in ipairs(frameworks.of(snapshot)) do
+    local extensions, title = framework.cuda and framework.module.extensions, framework.module.title
+    for _, binary in ipairs(extensions and snapshot.binaries or {}) do
+      local needed = table.concat(binary.needed or {}, " ")
+      local is_own = lists.any(binary.needed, function(name)
+        return catalogue.framework_linked_by(name) == framework.name
+      end)
+      local is_examined = framework.started
+        and lists.any(snapshot.packages, function(package)
+          return package.module == binary.package and package.failure
+        end)
+      local major = is_own and not is_examined and needed:match "libcudart[^ ]-%.so%.(%d+)"
+      if major and not core.satisfies(framework.cuda, major) then
+        found {
+          code = "toolkit-framework-mismatch",
+          subject = binary.package,
+          severity = "warning",
+          verdict = "limited",
+          summary = ("%s was built for a %s with CUDA %s, and this is %s."):format(
+            binary.package or binary.path,
+            title,
+            major,
+            framework.label
+          ),
+          remedies = function()
+            return { { summary = ("Reinstall or rebuild it for this %s."):format(title), cost = "package" } }
+          end,
+        }
+      end
+    end
+  end
+end
+
+return { needs = needs, cudnn_gpus = cudnn_gpus, majors = majors, extension_majors = extension_majors }
