@@ -7,8 +7,10 @@ local source = require "spec.support.source"
 local system = require "spec.support.system"
 
 -- Each may require those before it. The last three stand beside each other.
-local order =
-  lists.words "base data model machine rules inventory policy explain kernels api init cli hosts rocks"
+local order = lists.words [[
+  base data model packaging frameworks discover python snapshot projects subjects fixes rules policy toolchain jobs fleet
+  admission explain compile launch api init cli hosts rocks
+]]
 local side_by_side = { cli = true, hosts = true, rocks = true }
 
 local function folder_of(name)
@@ -75,6 +77,14 @@ describe("the Lua source #once", function()
     end
     for name in pairs(requires) do
       visit(name, name)
+    end
+  end)
+
+  it("binds each module under the name of its file", function()
+    for _, file in ipairs(files) do
+      for name, module in file.code:gmatch '\nlocal ([%w_]+) = %l+ "cudacompat%.([%w_.]+)"' do
+        assert.equal(module:match "[^.]*$", name, file.path)
+      end
     end
   end)
 
@@ -163,10 +173,15 @@ describe("each framework", function()
   for _, name in ipairs(catalogue.names()) do
     it("keeps the contract: " .. name, function()
       local module = catalogue.module(name)
-      local kinds = { title = "string", runtime = "string", releases = "string", builds = "table" }
+      local kinds = { title = "string", runtime = "string", oldest = "string", releases = "table" }
       kinds.install, kinds.detect, kinds.settings = "function", "function", "table"
       for field, kind in pairs(kinds) do
         assert.equal(kind, type(module[field]), field)
+      end
+      for index, record in ipairs(module.releases) do
+        assert(record.builds and (record.pythons or module.language), record[1] .. " lacks builds or pythons")
+        assert(record.on_pypi or not module.index, record[1] .. " lacks on_pypi")
+        assert(index == 1 or cuda.satisfies(record[1], ">" .. module.releases[index - 1][1]), record[1])
       end
       assert.is_nil(module.detect(require("cudacompat.python.sites").new(system.folder())))
       assert.equal("framework-builds", cuda.check({ framework = name, gpus = { "7.5" } }).findings[1].code)

@@ -13,7 +13,7 @@ local other_symbols = lists.words [[
   cudacompat-probe cudacompat-snapshot hpc-sdk include-system-site-packages not-elf not-executable not-started
   nvrtc-builtins os-release pci-stub r-torch timed-out try-add try-load vfio-pci cpu-only cuda-bindings cuda-toolkit
   cupy-core ld-linux outside-pip pytorch-triton site-packages tensorflow-base tf-nightly cudacompat-modules het-group
-  nova-core ntasks-per-gpu spider-json extra-index-url
+  nova-core ntasks-per-gpu spider-json extra-index-url libstdcxx-ng
 ]]
 
 local function set_of(words)
@@ -52,7 +52,7 @@ describe("the registry of codes #once", function()
     local others, strange = set_of(other_symbols), {}
     for _, word in ipairs(maps.sorted_keys(used)) do
       local is_package = word:find "^nvidia%-"
-        or used[word]:find "/data/packages%.lua$"
+        or used[word]:find "/data/package_names%.lua$"
         or word:find "%-[cg]pu$" and used[word]:find "/frameworks/"
       local is_known = registered[word] or causes[word] or others[word] or is_package
       strange[#strange + 1] = not is_known and ("%s in %s"):format(word, used[word]) or nil

@@ -165,7 +165,7 @@ function run.json(text)
   if value.version then
     return assert.equal("broken", assert(cuda.doctor { snapshot = value }).verdict)
   end
-  local report = cuda.doctor { snapshot = "spec/formats/snapshot-1.json" }
+  local report = cuda.check { gpus = { "RTX 3090" }, driver = "550.54.14", framework = "pytorch=2.9.0+cu130" }
   assert.same(
     { maps.sorted_keys(report), maps.sorted_keys(report.findings[1]) },
     { maps.sorted_keys(value), maps.sorted_keys(value.findings[1]) }

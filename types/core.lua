@@ -78,13 +78,13 @@
 
 ---One step of a script; src/shell/script.h describes them.
 ---@class cudacompat.ScriptStep
----@field kind "start"|"module"|"work"|"aside"|"unknown"|"leave"
+---@field kind "start"|"module"|"work"|"unrelated"|"unknown"|"leave"
 ---@field before integer
 ---@field level integer
 ---@field line integer
 ---@field words string[]
 ---@field is_fatal boolean
----@field ends_course boolean
+---@field ends_path boolean
 
 ---@alias cudacompat.ScriptSteps { [integer]: cudacompat.ScriptStep, is_incomplete: boolean }
 
@@ -137,7 +137,7 @@
 ---@field user_name fun(): string? of the account that this process runs as
 ---@field matches fun(pattern: string, name: string): boolean as the shell does
 ---@field needed fun(path: string): string[] the libraries that it links to
----@field imagine fun(program: string?, library_path: string?): cudacompat.CoreProcess
+---@field model_process fun(program: string?, library_path: string?): cudacompat.CoreProcess
 ---@field run fun(words: string[], seconds: number): string, string, string? its output, how it ended, and why
 ---@field real_path fun(path: string): string?
 ---@field file_stamp fun(path: string): string? equal for all names of one file, until it changes
@@ -178,7 +178,7 @@
 ---@field set_variable fun(name: string, value: string?): boolean
 ---@field clean_log fun(piece: string, previous: string, is_last: boolean): string, string the text, and what to give again
 ---@field strip_secrets fun(text: string): string with stars for passwords and tokens; cut a line only after this
----@field read_script fun(text: string, marker: string): cudacompat.ScriptSteps, { line: integer, text: string }[] and its directives
+---@field read_script fun(text: string, marker: string, programs: table<string, string>): cudacompat.ScriptSteps, { line: integer, text: string }[] and its directives
 ---@field contains fun(text: string, wanted: string): boolean
 ---@field make_folders fun(path: string): boolean
 ---@field squeeze fun(text: string): string
@@ -188,6 +188,7 @@
 ---@field nvrtc_target fun(release: string, goal: string?, hints: string[]?): string|false|nil
 ---@field link fun(request: table, cache: string?, limit: integer?): cudacompat.Compiled?, string?, string?
 ---@field compile fun(request: table, cache: string?, limit: integer?, only_cached: boolean?): cudacompat.Compiled?, string?, string?
+---@field included_names fun(text: string): string[] the files, or the macros, that its #include lines give
 ---@field stand_ins fun(): table<string, string> the texts of src/nvrtc/stand_ins, by their names
 ---@field trim_cache fun(folder: string, limit: integer?): { entries: integer, bytes: integer, private: boolean }
 ---@field builtins_name fun(release: string): string by which that NVRTC opens its builtins

@@ -4,7 +4,6 @@ local lists = require "cudacompat.base.lists"
 local needs = require "spec.support.needs"
 local shell = require "cudacompat.base.shell"
 local system = require "spec.support.system"
-local windows_shells = require "cudacompat.base.windows_shells"
 
 describe("inspect on Windows' binaries #once", function()
   local function module()
@@ -71,7 +70,7 @@ describe("a command for PowerShell #once", function()
 
   it("keeps each word and each value as it is", function()
     local printer = system.link("/usr/bin/printf", system.folder "it's & more" .. "/printf")
-    local script = { windows_shells.powershell(shell.command(lists.join({ printer, "%s\\n" }, texts))) }
+    local script = { shell.sequence({ lists.join({ printer, "%s\\n" }, texts) }, "powershell") }
     for _, text in ipairs(texts) do
       script[#script + 1] = shell.settings({ A = text }, "powershell") .. "; printenv A"
     end
@@ -86,8 +85,15 @@ describe("a command for PowerShell #once", function()
   end)
 
   it("stops where sh would", function()
-    local command = "printf a && false && printf b && printf c; printf d && printf e"
-    assert.equal(system.output { "sh", "-c", command }, powershell(windows_shells.powershell(command)))
+    local steps = {
+      { "printf", "a" },
+      { "false" },
+      { "printf", "b", may_fail = true },
+      { "printf", "c" },
+      { "printf", "d" },
+    }
+    assert.equal("acd", system.output { "sh", "-c", shell.sequence(steps) })
+    assert.equal("acd", powershell(shell.sequence(steps, "powershell")))
   end)
 end)
 
@@ -95,7 +101,10 @@ describe("a command for cmd", function()
   it("quotes what is special, and keeps a percent sign from being expanded", function()
     assert.equal(
       [["C:\R&D\\"^%"x"^%"\python.exe" -m "a>=1" "say ""hi""" && b & c]],
-      windows_shells.cmd(shell.command { "C:/R&D/%x%/python.exe", "-m", "a>=1", 'say "hi"' } .. " && b; c")
+      shell.sequence(
+        { { "C:/R&D/%x%/python.exe", "-m", "a>=1", 'say "hi"' }, { "b", may_fail = true }, { "c" } },
+        "cmd"
+      )
     )
     assert.equal(
       [[set "A=x&y" & set ^"B=^%x^%^&^" & set "C="]],

@@ -75,7 +75,7 @@ struct object {
   uint64_t time;      /* of an event: 1 more than the launches before it */
   uintptr_t capture;  /* the graph that a stream or an event is part of; or a graph's own stream */
   uint64_t steps, joined; /* of a graph, and how many of them its stream has waited for */
-  bool is_spoilt;         /* of a graph */
+  bool is_invalidated;    /* of a graph */
 };
 
 /* One step on a stream. */

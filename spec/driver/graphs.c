@@ -6,7 +6,7 @@
 enum { MOST_STEPS = 4096 };
 
 CUresult graph_add(struct object *graph, struct object *stream, const struct work *work) {
-  REQUIRE(!graph->is_spoilt, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  REQUIRE(!graph->is_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   forbid(graph->steps == MOST_STEPS || work->staged,
          "a graph is too long, or reads the host's pageable memory");
   ((struct work *)graph->data)[graph->steps++] = *work;
@@ -33,7 +33,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *handle) {
           CUDA_ERROR_ILLEGAL_STATE);
   context->capture = NULL;
   CUresult result = graph->time > graph->joined ? CUDA_ERROR_STREAM_CAPTURE_UNJOINED : CUDA_SUCCESS;
-  result = graph->is_spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : result;
+  result = graph->is_invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : result;
   *handle = result ? NULL : handle_of(graph);
   if (result)
     object_destroy(graph);

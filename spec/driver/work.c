@@ -123,7 +123,7 @@ struct object *stream_named(CUcontext context, CUstream stream) {
 CUresult outside_capture(CUcontext context, CUresult error) {
   if (!context->capture)
     return CUDA_SUCCESS;
-  context->capture->is_spoilt = true;
+  context->capture->is_invalidated = true;
   return error;
 }
 

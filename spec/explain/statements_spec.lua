@@ -39,6 +39,38 @@ describe("a project's own wording", function()
   end
 end)
 
+describe("each meaning of a thing and a saying", function()
+  local guesses, meanings = require "cudacompat.explain.guesses", require "cudacompat.explain.meanings"
+  local wordings = require "spec.support.wordings"
+
+  local function causes_of(wording)
+    return (guesses.of({ text = wording[2], rest = "" }, { mentions_cuda = true }) or {}).causes
+  end
+
+  it("gives its sample the right cause", function()
+    local wrong = lists.filter_map(wordings, function(wording)
+      local found = causes_of(wording) or "none"
+      return found:match "^[^/ ]*" ~= wording[1] and ("%s: %s"):format(wording[2], found)
+    end)
+    assert.equal("", table.concat(wrong, "\n"))
+  end)
+
+  it("decides some sample #once", function()
+    local before, idle = lists.map(wordings, causes_of), {}
+    for _, rows in pairs(meanings) do
+      for index = 1, #rows do
+        local row = table.remove(rows, index)
+        local is_missed = lists.any(wordings, function(wording)
+          return causes_of(wording) ~= before[lists.position(wordings, wording)]
+        end)
+        table.insert(rows, index, row)
+        idle[#idle + 1] = not is_missed and table.concat(row, " | ") or nil
+      end
+    end
+    assert.equal("", table.concat(idle, "\n"))
+  end)
+end)
+
 describe("an exact phrase", function()
   it("that is plain data gives its own cause", function()
     for _, row in ipairs(reader.rows()) do

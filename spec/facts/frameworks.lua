@@ -5,6 +5,7 @@ local frameworks = require "cudacompat.frameworks"
 local index = require "spec.facts.index"
 local installed_frameworks = require "cudacompat.python.installed_frameworks"
 local lists = require "cudacompat.base.lists"
+local release_records = require "cudacompat.frameworks.release_records"
 local system = require "spec.support.system"
 
 -- The distributions that make up each build on the index. The first is the one with a wheel for each Python.
@@ -40,15 +41,15 @@ local function examine(names, version, python, platform)
 end
 
 local function row_of(version, real, pythons)
-  local row = "{ versions = %q, build = %q, cuda = %q, cubin = %q, ptx = %q }, -- Python %s to %s"
+  local row = '{ %q, pythons = ">=%s, <=%s", builds = { { build = %q, cuda = %q, cubin = %q, ptx = %q } } },'
   local cubin, ptx = text_of(real.cubin) or "", text_of(real.ptx) or ""
-  return row:format(version, real.build or "", real.cuda or "", cubin, ptx, pythons[1], pythons[#pythons])
+  return row:format(version, pythons[1], pythons[#pythons], real.build or "", real.cuda or "", cubin, ptx)
 end
 
 local function check_wheel(tell, name, version, real, platform)
   local host = platform == "windows" and { os = "windows" } or { os = "linux", arch = platform }
-  local label, module = ("%s %s on %s"):format(name, version, platform), frameworks.module(name)
-  local default = module.default_build and module.default_build(version, host)
+  local label = ("%s %s on %s"):format(name, version, platform)
+  local default = frameworks.default_build(name, version, host)
   if default then
     tell.compare(label .. ": the build", default, real.build)
   end
@@ -118,7 +119,7 @@ local function check_release(tell, name, names, version, is_quick)
 end
 
 local function check(tell, name, is_quick)
-  local releases = lists.words(frameworks.module(name).releases)
+  local releases = release_records.offered(frameworks.module(name))
   for _, names in ipairs(builds[name]) do
     for _, version in ipairs(releases) do
       check_release(tell, name, names, version, is_quick)

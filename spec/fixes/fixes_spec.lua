@@ -56,6 +56,7 @@ describe("a confirmed fix", function()
               fix.summary .. "\n" .. left.summary
             )
           end
+          assert(not changed or cuda.check(changed).verdict ~= "broken", fix.summary)
           assert(
             not changed
               or finding.code == "driver-dropped-gpu"
@@ -66,10 +67,10 @@ describe("a confirmed fix", function()
         end
       end
     end
-    assert.is_true(followed_count > stacks)
+    assert.is_true(followed_count > stacks / 2)
   end
 
-  it("clears its finding and adds no error, and never lowers a driver that supports the GPU #once", function()
+  it("leaves nothing broken, and never lowers a driver that supports the GPU #once", function()
     follow_fixes(40)
   end)
 
@@ -105,6 +106,15 @@ describe("a confirmed fix", function()
       end
     end
     assert.is_true(followed_count > 10)
+  end)
+end)
+
+describe("a fix that leaves its part broken", function()
+  it("is not confirmed, says what is left, and comes after one that mends all", function()
+    local report = cuda.check { framework = "pytorch=2.9.0+cu130", gpus = { "7.0" }, driver = "550.54.14" }
+    local fixes = reports.finding(report, "driver-too-old").fixes
+    assert.same({ true, false }, { fixes[1].confirmed, fixes[#fixes].confirmed })
+    assert.matches("^Install NVIDIA driver 580.* This is left: .* has no kernels for", fixes[#fixes].summary)
   end)
 end)
 

@@ -84,6 +84,21 @@ describe("a job's script", function()
     end)
   end
 
+  it("is read with the programs that a policy names", function()
+    local text =
+      'return { version = 1, programs = { ["run-image"] = "unrelated", docker = "work", site_run = "launcher" } }'
+    local modules = module_maps.new(policies.load { system.write(system.folder() .. "/policy.lua", text) })
+    for command, is_work in pairs {
+      ["run-image x"] = false,
+      ["docker x"] = true,
+      ["site_run hostname"] = false,
+    } do
+      local script = NEW .. command .. "\nmodule purge\n./app"
+      assert.equal(is_work, jobs.uses({ script = script }, modules)[1] ~= nil, command)
+      assert.equal(not is_work, used(script) ~= "", command)
+    end
+  end)
+
   it("is outranked by settings at the start of its comment, and not by prose", function()
     local function with(comment)
       return used(NEW, nil, comment)

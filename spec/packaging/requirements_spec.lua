@@ -35,7 +35,7 @@ describe("a requirement #once", function()
     for index, expected in ipairs(oracle("SpecifierSet(b).contains(a, prereleases=True)", cases)) do
       assert.equal(
         expected,
-        pep440.satisfies(cases[index][1], cases[index][2]),
+        pep440.matches(cases[index][1], cases[index][2]),
         table.concat(cases[index], " ")
       )
     end
@@ -82,7 +82,7 @@ describe("a requirement #once", function()
 
   it("of conda's means what it does there", function()
     local function meets(version, text)
-      return pep440.satisfies(version, requirements.parse_conda(text).range)
+      return pep440.matches(version, requirements.parse_conda(text).range)
     end
     assert.same({ true, false, true, true, true }, {
       meets("12.6.4", "libcublas >=12.6,<13.0a0"),

@@ -31,7 +31,7 @@ describe("a policy's limits hold inside Lua's own library", function()
     assert(policy 'assert(("a1_"):rep(100):match(("(%a+)%d*[_.]?"):rep(12)) == "a")')
   end)
 
-  it("and change no result", function()
+  it("by a matcher that goes the way of Lua's own", function()
     local random = new_random(5)
     local pieces = {
       "a",
@@ -51,14 +51,19 @@ describe("a policy's limits hold inside Lua's own library", function()
       "[%]]",
       "-",
     }
-    for _ = 1, 500 do
+    local matched = 0
+    for _ = 1, 2000 do
       local pattern, subject = "", ""
-      for _ = 1, 7 do
+      for _ = 1, random.pick { 2, 3, 7 } do
         pattern, subject =
           pattern .. random.pick(pieces), subject .. random.pick { "aab", "(1)", "b.]", "12 ", "$^-" }
       end
       assert.same({ pcall(string.find, subject, pattern) }, { pcall(bounded.string.find, subject, pattern) })
       assert.equal(subject:gsub(pattern, "x"), (bounded.string.gsub(subject, pattern, "x")))
+      local first, last = subject:find(pattern)
+      assert.same({ first, last }, { bounded.find_slowly(subject, pattern, 1) }, pattern .. " in " .. subject)
+      matched = matched + (first and 1 or 0)
     end
+    assert.is_true(matched > 200)
   end)
 end)

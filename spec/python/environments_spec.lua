@@ -105,7 +105,10 @@ describe("doctor #environments", function()
       local fault = outcome.contradiction or outcome.cured == false and "not cured: " .. outcome.remains
       local marks = lists.present(
         outcome.works and "working" or "failing",
-        outcome.contradiction and "contradicted" or outcome.verdict == "unknown" and "unknown" or "agreed",
+        outcome.is_undecidable and "undecidable"
+          or outcome.contradiction and "contradicted"
+          or outcome.verdict == "unknown" and "unknown"
+          or "agreed",
         outcome.pip_agrees and "pip-check-agreed",
         outcome.cured ~= nil and "fix-run",
         outcome.cured and "cured"
@@ -125,5 +128,10 @@ describe("doctor #environments", function()
     end
     print(require("cudacompat.base.json").encode(score))
     assert.equal("", table.concat(faults, "\n"))
+    assert(
+      (score.unknown or 0) <= 0.25 * ((score.working or 0) + (score.failing or 0)) + 1,
+      "too many are unknown"
+    )
+    assert((score.cured or 0) >= 0.5 * (score.failing or 0) - 1, "too few fixes could be run")
   end)
 end)

@@ -624,7 +624,7 @@ describe("a fix for a framework", function()
       { name = "torchvision", version = "0.29.2", extends = "pytorch" },
     }
     assert.matches(
-      "torch==2.14.1%+cu126 .* torchvision==0.29.1%+cu126$",
+      "torch==2.14.1%+cu126 torchvision==0.29.1%+cu126 %-%-index%-url",
       fix_of(torch("2.16.0", "cu132", { packages = packages })).command
     )
   end)

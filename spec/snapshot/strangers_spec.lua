@@ -34,7 +34,9 @@ describe("in a stranger's folder", function()
 
   it("the module takes no Lua file for its C part", function()
     local env = { LUA_PATH = os.getenv "LUA_PATH" .. ";./?.lua" }
-    assert.is_true(system.lua('return cuda.satisfies("12.4", ">=12")', { cwd = folder, env = env }))
+    local code = 'print(require("cudacompat").satisfies("12.4", ">=12"))'
+    local options = { cwd = folder, env = env, product = true }
+    assert.equal("true", system.output({ system.interpreter, "-e", code }, options))
     assert.is_false(has_run())
   end)
 

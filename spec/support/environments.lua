@@ -251,7 +251,11 @@ function environments.try(recipe, random)
         works, report.verdict, trial:passes_pip_check() == works
     end
     local first = report.findings[1] or { fixes = {} }
-    if report.verdict ~= "unknown" and (report.verdict == "broken") == works then
+    -- XLA looks at cuDNN's version only once it has met a GPU, so no import here can say who is right.
+    if works and first.code == "cudnn-mismatch" and first.severity == "error" then
+      outcome.is_undecidable = round == 0
+      break
+    elseif report.verdict ~= "unknown" and (report.verdict == "broken") == works then
       outcome.contradiction = ("%s, %s: %s"):format(
         report.verdict,
         first.summary or "",

@@ -60,7 +60,7 @@ void open_discover(lua_State *L);
 void open_driver(lua_State *L);
 void open_files(lua_State *L);
 void open_graph(lua_State *L);
-void open_imagined(lua_State *L);
+void open_process_model(lua_State *L);
 void open_kernel(lua_State *L);
 void open_loader(lua_State *L);
 void open_logs(lua_State *L);

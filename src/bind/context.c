@@ -12,8 +12,8 @@ static void release(struct handle *handle) {
   context_close(handle->context);
 }
 
-/* It is made as the module opens, so it is finalized after most else. It keeps each context, as Lua
-   would not finalize one that a finalizer opened while the state was being closed. */
+/* The keeper is made as the module opens, and so is finalized late. It holds each context, as Lua
+   would not finalize a context that a finalizer opened while the state was being closed. */
 struct keeper {
   bool is_closed;
 };

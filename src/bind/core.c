@@ -13,7 +13,7 @@ int luaopen_cudacompat_core(lua_State *L) {
   open_driver(L);
   open_files(L);
   open_graph(L);
-  open_imagined(L);
+  open_process_model(L);
   open_kernel(L);
   open_loader(L);
   open_logs(L);

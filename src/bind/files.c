@@ -18,7 +18,8 @@ static int core_file_kind(lua_State *L) {
   return 1;
 }
 
-/* It is the same for all names of one file, and changes when the file is edited or replaced. */
+/* A stamp is the same for all names of one file, and changes when the file is edited or replaced.
+ */
 static int core_file_stamp(lua_State *L) {
   struct file_info info = file_info(check_text(L, 1));
   struct arena *arena = push_arena(L);

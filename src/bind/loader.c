@@ -2,6 +2,7 @@
 #include "discover/loader.h"
 #include "base/text.h"
 #include "bind/parts.h"
+#include "discover/bindings.h"
 #include "discover/system.h"
 #include "discover/versions.h"
 
@@ -54,7 +55,7 @@ static int core_bindings(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; i < paths.count; i++) {
     const char *problem = object_problem(object_read(arena, paths.items[i]));
-    struct list bindings = loader_bindings(loader, paths.items[i], off_path);
+    struct list bindings = bindings_of(loader, paths.items[i], off_path);
     lua_newtable(L);
     set_string(L, "problem", problem);
     for (size_t k = 0; k < bindings.count; k++) {

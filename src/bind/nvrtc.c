@@ -3,6 +3,7 @@
 #include "bind/bind.h"
 #include "nvrtc/api.h"
 #include "nvrtc/cache.h"
+#include "nvrtc/directives.h"
 #include "nvrtc/stand_ins.h"
 #include "platform/owners.h"
 
@@ -71,6 +72,17 @@ static int core_stand_ins(lua_State *L) {
   return 1;
 }
 
+static int core_included_names(lua_State *L) {
+  const char *text = luaL_checkstring(L, 1);
+  struct arena *arena = push_arena(L);
+  struct list names = {0};
+  for (struct inclusion each = {0}; next_inclusion(text, "include", &each);)
+    if (each.kind == INCLUSION_PLAIN || each.kind == INCLUSION_DIRECTED)
+      list_add(arena, &names, included_name(arena, each));
+  push_strings(L, names);
+  return finish(arena, 1);
+}
+
 /* From the table on top of the stack, which keeps the strings alive. */
 static struct link_input *read_input(lua_State *L, struct arena *arena) {
   static const char *const kinds[] = {"cubin", "ptx", "lto", "fatbin", "object", "archive", NULL};
@@ -126,8 +138,13 @@ static int core_builtins_name(lua_State *L) {
 
 void open_nvrtc(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"compile", core_compile},       {"stand_ins", core_stand_ins},         {"link", core_link},
-      {"trim_cache", core_trim_cache}, {"builtins_name", core_builtins_name}, {NULL, NULL},
+      {"compile", core_compile},
+      {"stand_ins", core_stand_ins},
+      {"link", core_link},
+      {"trim_cache", core_trim_cache},
+      {"builtins_name", core_builtins_name},
+      {"included_names", core_included_names},
+      {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

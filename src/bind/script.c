@@ -5,8 +5,8 @@
 
 static void push_step(lua_State *L, const struct step *step) {
   static const char *const kinds[] = {
-      [STEP_START] = "start", [STEP_MODULE] = "module",   [STEP_WORK] = "work",
-      [STEP_ASIDE] = "aside", [STEP_UNKNOWN] = "unknown", [STEP_LEAVE] = "leave"};
+      [STEP_START] = "start",         [STEP_MODULE] = "module",   [STEP_WORK] = "work",
+      [STEP_UNRELATED] = "unrelated", [STEP_UNKNOWN] = "unknown", [STEP_LEAVE] = "leave"};
   lua_createtable(L, 0, 6);
   set_string(L, "kind", kinds[step->kind]);
   set_integer(L, "before", step->before + 1);
@@ -14,16 +14,21 @@ static void push_step(lua_State *L, const struct step *step) {
   set_integer(L, "line", step->line);
   set_strings(L, "words", step->words);
   set_boolean(L, "is_fatal", step->is_fatal);
-  set_boolean(L, "ends_course", step->ends_course);
+  set_boolean(L, "ends_path", step->ends_path);
 }
 
-/* (text, marker) */
+/* (text, marker, programs) */
 static int core_read_script(lua_State *L) {
   struct bytes text;
   text.data = luaL_checklstring(L, 1, &text.size);
   const char *marker = check_text(L, 2);
+  struct programs programs = {.utility = text_option(L, 3, "utility"),
+                              .unrelated = text_option(L, 3, "unrelated"),
+                              .launcher = text_option(L, 3, "launcher"),
+                              .activator = text_option(L, 3, "activator"),
+                              .endings = text_option(L, 3, "endings")};
   struct arena *arena = push_arena(L);
-  struct script script = script_read(arena, text, marker);
+  struct script script = script_read(arena, text, marker, &programs);
   lua_newtable(L);
   for (size_t i = 0; i < script.steps.count; i++) {
     push_step(L, script.steps.items[i]);

@@ -18,8 +18,8 @@ struct component {
   enum component_kind kind;
   unsigned traits;
   const char *file; /* a library's stem, a tool's name, or a pattern */
-  /* Those that ship it, as package_key() spells them. Fixes name the first for conda, and for pip
-     the last but for conda's old "cudatoolkit". */
+  /* The packages that ship the component, as package_key() spells them. Fixes name the first for
+     conda, and for pip the last but for conda's old "cudatoolkit". */
   const char *packages;
   const char *symbols; /* a pattern for the names that it exports */
   const char *headers; /* a pattern for its headers */

@@ -15,7 +15,7 @@ struct loader {
   struct list added;        /* the folders that a program on Windows has added to its search */
 };
 
-/* An object in the process that is being imagined. */
+/* An object in the process that is being modelled. */
 struct loaded {
   const struct object *object;
   const char *name;            /* by which it was asked for */
@@ -50,6 +50,11 @@ const struct symbols *loader_symbols(struct loader *loader, const char *path);
 void loader_consider(struct loader *loader, struct binding *binding, const char *path,
                      const char *via);
 
+/* Adds, as unreached candidates, those of the files whose name fits. */
+void loader_add_off_path(struct loader *loader, struct binding *binding, struct list off_path);
+
+struct binding *binding_new(struct arena *arena, const char *requester, const char *name);
+
 /* The one of these objects that answers to `name`, or NULL. */
 struct loaded *loaded_named(struct list objects, const char *name);
 
@@ -57,8 +62,5 @@ struct loaded *loaded_named(struct list objects, const char *name);
    `off_path` are files to list last, as unreached candidates, where their name fits. */
 struct binding *loader_find(struct loader *loader, const char *requester, const char *name,
                             struct list off_path);
-
-/* The bindings of CUDA libraries that loading `path` would make, its dependencies' included. */
-struct list loader_bindings(struct loader *loader, const char *path, struct list off_path);
 
 #endif

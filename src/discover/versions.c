@@ -113,8 +113,7 @@ static const char *proven_version(struct arena *arena, const struct part *part) 
   return version.fields[0] ? suffix : NULL;
 }
 
-/* What the part says about itself, or its package about it; and whether that is all there is to
- * know. */
+/* Reads the version from the part or its package. Returns whether the search can stop. */
 static bool find_own_version(struct install *install, struct part *part) {
   struct arena *arena = install->arena;
   const struct component *component = part->component;

@@ -18,7 +18,7 @@ static bool lock(struct context *context, bool to_change) {
   return true;
 }
 
-/* It leaves the context's failure as it is. */
+/* Does not touch the context's recorded failure. */
 static void forget_default_stream(struct context *context) {
   cu_event *before = &captures[context->index].before;
   struct failure failure = context->failure;

@@ -16,8 +16,9 @@ struct memory {
 /* Takes the context, size and kind from `memory`. It is work on the default stream. */
 bool memory_allocate(struct memory *memory);
 
-/* Frees it once the work on those queues is done, or if it is shared with another library, all the
-   work on the GPU. Only that, or a driver with no other way, makes it wait. */
+/* Frees the memory after the work on the queues in `users`; or, if shared with another library,
+   after all the GPU's work. The call waits only for shared memory, or on a driver with no other
+   way. */
 void memory_free(struct memory memory, uint64_t users, bool is_shared);
 
 /* Frees what could not be freed when it was closed, if its work is done. */
@@ -33,7 +34,8 @@ bool memory_read(struct work *work, struct memory from, void *to);
 
 bool memory_fill(struct work *work, struct memory to, const void *element, size_t size);
 
-/* The two have one size and do not overlap. They are on one GPU unless the work has no queue. */
+/* `to` and `from` have one size and do not overlap. Both are on one GPU unless the work has no
+ * queue. */
 bool memory_copy(struct work *work, struct memory to, struct memory from);
 
 #endif

@@ -47,7 +47,7 @@ bool module_load(struct module *module, struct bytes image) {
 }
 
 void module_unload(struct module *module) {
-  /* One of its kernels may be running. If that cannot be waited for, it ends with the context. */
+  /* A kernel may be running. If the wait fails, the module ends with the context. */
   if (module->handle && context_synchronize(module->context, NULL))
     (void)IN_CONTEXT(module->context, cuModuleUnload, module->handle);
   module->handle = NULL;

@@ -121,7 +121,7 @@ bool queues_precede_reaper(struct context *context, uint64_t queues) {
     follows_default |= !queue->is_foreign;
     worked = queue_precede(queue, context->reaper);
   }
-  /* A mark on the default stream holds up all the others, so it is left out where one implies it.
+  /* A mark on the default stream holds up all other streams, so an implied mark is left out.
    */
   return worked && (follows_default || follow(context, context->reaper, NULL));
 }

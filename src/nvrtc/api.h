@@ -24,7 +24,7 @@ enum { NVRTC_OK = 0 };
   X(nvrtcGetPTXSize, (nvrtc_program program, size_t *size))                                        \
   X(nvrtcGetPTX, (nvrtc_program program, char *ptx))
 
-/* These are NULL before 11.1, and those for LTO before 12.0. */
+/* These functions are NULL before NVRTC 11.1, and LTO's before 12.0. */
 #define OPTIONAL_NVRTC_FUNCTIONS(X)                                                                \
   X(nvrtcGetCUBINSize, (nvrtc_program program, size_t *size))                                      \
   X(nvrtcGetCUBIN, (nvrtc_program program, char *cubin))                                           \

@@ -15,4 +15,22 @@ const char *after_directive(const char *line, const char *word);
 /* Of the name in quotes or brackets at `open`; 0 if there is none. */
 size_t header_name_length(const char *open);
 
+/* A place where a text may name a file to read. */
+struct inclusion {
+  const char *argument; /* its opening quote or bracket, or the macro that names the file */
+  size_t name_length;   /* 0 for a macro */
+  enum {
+    INCLUSION_MENTIONED, /* as in a comment */
+    INCLUSION_TESTED,    /* by __has_include */
+    INCLUSION_DIRECTED,  /* by what may be a directive, in any spelling */
+    INCLUSION_PLAIN,     /* by a line that starts with "#" and the keyword */
+  } kind;
+};
+
+/* Moves `inclusion`, which starts as zeroes, to the next use of a keyword such as "include". */
+bool next_inclusion(const char *text, const char *keyword, struct inclusion *inclusion);
+
+/* The file's name, or the macro's. */
+const char *included_name(struct arena *arena, struct inclusion inclusion);
+
 #endif

@@ -115,25 +115,12 @@ static void follow(struct scan *scan, const struct text *from, const char *name)
     visit(scan, path_join(scan->arena, from->folder, name), from->watch);
 }
 
-static bool is_directive(const char *start, const char *word) {
-  while (word > start && (word[-1] == ' ' || word[-1] == '\t'))
-    word--;
-  /* It may also be spelt "%:", or have a comment before it. */
-  return word > start && (word[-1] == '#' || (word - start > 1 && (text_after(word - 2, "%:") ||
-                                                                   text_after(word - 2, "*/"))));
-}
-
-/* `keyword` also matches in __has_include and in comments, which only adds files. */
+/* A name in __has_include or in a comment is followed too, which only adds files. */
 static void follow_all(struct scan *scan, const struct text *text, const char *keyword) {
-  for (const char *word = text->contents; (word = strstr(word, keyword)); word++) {
-    const char *rest = word + strlen(keyword);
-    rest += text_after(rest, "_next") ? strlen("_next") : 0;
-    rest += strspn(rest, " \t");
-    bool is_test = *rest == '(' && word > text->contents && word[-1] == '_';
-    rest += strspn(rest, "( \t");
-    if (header_name_length(rest))
-      follow(scan, text, text_slice(scan->arena, rest + 1, header_name_length(rest)));
-    else if (text->watch == BY_CONTENT && (is_test || is_directive(text->contents, word)))
+  for (struct inclusion each = {0}; next_inclusion(text->contents, keyword, &each);) {
+    if (each.name_length)
+      follow(scan, text, included_name(scan->arena, each));
+    else if (text->watch == BY_CONTENT && each.kind != INCLUSION_MENTIONED)
       scan->certain = false; /* a macro names the file */
   }
 }

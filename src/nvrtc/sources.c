@@ -128,21 +128,20 @@ static void follow_includes(struct tree *tree, struct text *text) {
   struct arena *arena = tree->arena;
   struct list pieces = {0};
   const char *copied = text->contents;
-  for (const char *line = copied; *line; line = next_line(line)) {
-    const char *open = after_directive(line, "include");
-    size_t length = header_name_length(open);
+  for (const char *line = text->contents; *line; line = next_line(line))
     note_definition(tree, line);
-    if (*open && !length)
-      list_add(arena, &text->macros, first_word(arena, open));
-    if (!length)
+  for (struct inclusion each = {0}; next_inclusion(text->contents, "include", &each);) {
+    if (each.kind != INCLUSION_PLAIN)
       continue;
-    size_t index =
-        resolve(tree, *open == '"' ? text->folder : NULL, text_slice(arena, open + 1, length));
+    const char *name = included_name(arena, each), *open = each.argument;
+    if (!each.name_length)
+      list_add(arena, &text->macros, name);
+    size_t index = each.name_length ? resolve(tree, *open == '"' ? text->folder : NULL, name) : 0;
     if (!index)
       continue;
     list_add(arena, &pieces, text_slice(arena, copied, (size_t)(open - copied)));
     list_add(arena, &pieces, text_format(arena, "\"%s\"", name_in_memory(arena, index)));
-    copied = open + length + 2;
+    copied = open + each.name_length + 2;
   }
   list_add(arena, &pieces, copied);
   text->adopted = text_join(arena, pieces, "");

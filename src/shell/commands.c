@@ -23,8 +23,8 @@ static bool overrides_modules(struct bytes name, struct bytes value) {
   return false;
 }
 
-static struct courses assign_word(struct reader *reader, struct word word, bool is_sure,
-                                  struct courses in) {
+static struct paths assign_word(struct reader *reader, struct word word, bool is_sure,
+                                struct paths in) {
   struct bytes name = {word.text.data, name_length(word.text.data)};
   const char *sign = name.data + name.size;
   if (!name.size)
@@ -45,8 +45,8 @@ static struct courses assign_word(struct reader *reader, struct word word, bool 
   return overrides_modules(name, value.text) ? lose_track(reader, in) : in;
 }
 
-static struct courses declare(struct reader *reader, const struct words *words, enum role role,
-                              struct courses in) {
+static struct paths declare(struct reader *reader, const struct words *words, enum role role,
+                            struct paths in) {
   bool is_sure = role != ROLE_READ;
   reader->locals += role == ROLE_LOCAL;
   for (size_t i = 1; i < words->count; i++) {
@@ -62,7 +62,7 @@ static struct courses declare(struct reader *reader, const struct words *words, 
 }
 
 static struct outcome run_module(struct reader *reader, const struct words *words,
-                                 struct courses in) {
+                                 struct paths in) {
   const char *questions =
       "list avail av spider show display help whatis keyword is-loaded isloaded "
       "is-avail isAvail overview ov savelist save";
@@ -81,7 +81,7 @@ static struct outcome run_module(struct reader *reader, const struct words *word
 }
 
 static struct outcome call(struct reader *reader, const char *body, const struct words *words,
-                           struct courses in) {
+                           struct paths in) {
   if (!is_live(in)) {
     reader->changes++;
     forget_since(reader, reader->loops ? 0 : reader->clock);
@@ -126,24 +126,23 @@ void read_definition(struct reader *reader, struct word name) {
   function->body = reader->now.at;
   unsigned changes = reader->changes;
   reader->is_defining = true;
-  read_command(reader, (struct courses){0});
+  read_command(reader, (struct paths){0});
   reader->has_module_functions |= reader->changes != changes;
   reader->is_defining = was_defining;
 }
 
-static struct outcome jump(struct reader *reader, struct courses *target, struct courses in) {
+static struct outcome jump(struct reader *reader, struct paths *target, struct paths in) {
   *target = either(*target, in);
   reader->jumps++;
   return (struct outcome){0};
 }
 
-/* A course on which the script fails for certain is left out, since no decision can spoil it. */
-static struct outcome run_exit(struct reader *reader, const struct words *words,
-                               struct courses in) {
+/* A path on which the script fails for certain is left out, since no decision can spoil it. */
+static struct outcome run_exit(struct reader *reader, const struct words *words, struct paths in) {
   const char *status = words->count > 1 ? value_of(reader, words->items[1]) : NULL;
   bool fails =
       words->count > 1 ? status && *status > '0' && *status <= '9' : reader->follows_failure;
-  return jump(reader, &reader->now.exited, fails && !reader->level ? (struct courses){0} : in);
+  return jump(reader, &reader->now.exited, fails && !reader->level ? (struct paths){0} : in);
 }
 
 static bool switches_environment(const struct words *words) {
@@ -182,7 +181,7 @@ static void drop_first(struct words *words) {
   memmove(words->items, words->items + 1, --words->count * sizeof *words->items);
 }
 
-static struct outcome run(struct reader *reader, struct words *words, struct courses in) {
+static struct outcome run(struct reader *reader, struct words *words, struct paths in) {
   struct word *first = words->items;
   const char *text = first->is_plain ? NULL : value_of(reader, *first);
   const struct name *name =
@@ -202,7 +201,7 @@ static struct outcome run(struct reader *reader, struct words *words, struct cou
   case ROLE_ALIAS:
     note_aliases(reader, words);
     return undecided(in);
-  case ROLE_CHORE:
+  case ROLE_UTILITY:
     return undecided(in);
   case ROLE_TRUE:
     return (struct outcome){.succeeded = in};
@@ -233,7 +232,7 @@ static struct outcome run(struct reader *reader, struct words *words, struct cou
     return undecided(in);
   default:
     /* Behind a variable there may be `module` itself. */
-    if ((!first->is_plain || (name && name->role == ROLE_ENVIRONMENTS)) &&
+    if ((!first->is_plain || (name && name->role == ROLE_ACTIVATOR)) &&
         (switches_environment(words) || (text && strchr(text, ' '))))
       return undecided(lose_track(reader, in));
     if (text && *text)
@@ -244,7 +243,7 @@ static struct outcome run(struct reader *reader, struct words *words, struct cou
   }
 }
 
-struct outcome read_simple(struct reader *reader, struct courses courses) {
+struct outcome read_simple(struct reader *reader, struct paths paths) {
   struct words words;
   size_t assignments = 0;
   words.count = 0;
@@ -263,16 +262,16 @@ struct outcome read_simple(struct reader *reader, struct courses courses) {
   }
   if (words.count == 1 && !assignments && *reader->now.at == '(') {
     read_definition(reader, words.items[0]);
-    return (struct outcome){.succeeded = courses};
+    return (struct outcome){.succeeded = paths};
   }
   if (assignments >= MOST_WORDS)
     give_up(reader);
   /* Before a command, they hold for that command alone. */
   for (bool is_alone = assignments == words.count; assignments && words.count; assignments--) {
-    courses = assign_word(reader, words.items[0], is_alone, courses);
+    paths = assign_word(reader, words.items[0], is_alone, paths);
     drop_first(&words);
   }
-  struct outcome outcome = words.count ? run(reader, &words, courses) : undecided(courses);
+  struct outcome outcome = words.count ? run(reader, &words, paths) : undecided(paths);
   reader->follows_failure = false;
   return outcome;
 }

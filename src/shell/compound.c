@@ -20,12 +20,12 @@ static struct outcome merged(struct outcome a, struct outcome b) {
 }
 
 /* From its condition to before `fi`. */
-static struct outcome read_branches(struct reader *reader, struct courses courses) {
+static struct outcome read_branches(struct reader *reader, struct paths paths) {
   unsigned programs = reader->programs;
   bool was_recovering = reader->may_recover;
-  struct outcome condition = read_condition(reader, courses), rest = {0};
+  struct outcome condition = read_condition(reader, paths), rest = {0};
   reader->may_recover |= reader->programs != programs;
-  struct courses otherwise = either(condition.failed, condition.refused);
+  struct paths otherwise = either(condition.failed, condition.refused);
   expect(reader, "then");
   struct outcome taken = in_branch(reader, read_list, condition.succeeded, otherwise);
   if (++reader->depth > MOST_DEPTH)
@@ -61,25 +61,25 @@ static struct matching read_patterns(struct reader *reader, const char *subject)
   return matching;
 }
 
-static struct outcome read_case(struct reader *reader, struct courses courses) {
+static struct outcome read_case(struct reader *reader, struct paths paths) {
   const char *subject = value_of(reader, read_word(reader));
   struct outcome outcome = {0};
-  struct courses none = {0}, earlier = none;
+  struct paths none = {0}, earlier = none;
   skip_lines(reader);
   if (!is_word(read_word(reader), "in"))
     give_up(reader);
   for (skip_lines(reader); !reader->is_lost && !accept_keyword(reader, "esac");
        skip_lines(reader)) {
     struct matching matching = read_patterns(reader, subject);
-    struct courses taken = matching.may ? courses : none;
-    courses = matching.must ? none : courses;
-    outcome = merged(outcome, in_branch(reader, read_list, taken, either(courses, earlier)));
+    struct paths taken = matching.may ? paths : none;
+    paths = matching.must ? none : paths;
+    outcome = merged(outcome, in_branch(reader, read_list, taken, either(paths, earlier)));
     earlier = either(earlier, taken);
     if (skip_text(reader, ";;&") || skip_text(reader, ";&"))
       give_up(reader);
     skip_text(reader, ";;");
   }
-  outcome.succeeded = either(outcome.succeeded, courses);
+  outcome.succeeded = either(outcome.succeeded, paths);
   return outcome;
 }
 
@@ -90,12 +90,12 @@ struct loop {
   bool may_be_empty;
 };
 
-/* Returns the courses that go round again, and adds those that leave to `done`. */
-static struct courses read_round(struct reader *reader, const struct loop *loop,
-                                 struct courses live, struct courses *done) {
+/* Returns the paths that go round again, and adds those that leave to `done`. */
+static struct paths read_round(struct reader *reader, const struct loop *loop, struct paths live,
+                               struct paths *done) {
   if (loop->kind != LOOP_FOR) {
     struct outcome condition = read_condition(reader, live);
-    struct courses failed = either(condition.failed, condition.refused);
+    struct paths failed = either(condition.failed, condition.refused);
     live = loop->kind == LOOP_WHILE ? condition.succeeded : failed;
     *done = either(*done, loop->kind == LOOP_WHILE ? failed : condition.succeeded);
   }
@@ -108,9 +108,8 @@ static struct courses read_round(struct reader *reader, const struct loop *loop,
 }
 
 /* One round stands for all if the body neither jumps nor touches modules. */
-static struct outcome read_loop(struct reader *reader, const struct loop *loop,
-                                struct courses live) {
-  struct courses outer = reader->now.broken, none = {0}, done = loop->may_be_empty ? live : none;
+static struct outcome read_loop(struct reader *reader, const struct loop *loop, struct paths live) {
+  struct paths outer = reader->now.broken, none = {0}, done = loop->may_be_empty ? live : none;
   const char *start = reader->now.at;
   unsigned clock = reader->clock, changes = reader->changes, jumps = reader->jumps;
   size_t count = loop->values.count;
@@ -139,7 +138,7 @@ static struct outcome read_loop(struct reader *reader, const struct loop *loop,
   return undecided(either(done, live));
 }
 
-static struct outcome read_for(struct reader *reader, struct courses courses) {
+static struct outcome read_for(struct reader *reader, struct paths paths) {
   struct loop loop = {.kind = LOOP_FOR, .may_be_empty = true};
   skip_blanks(reader);
   if (*reader->now.at == '(') {
@@ -159,10 +158,10 @@ static struct outcome read_for(struct reader *reader, struct courses courses) {
   }
   loop.values.count = is_known && loop.values.count <= MOST_ROUNDS ? loop.values.count : 0;
   skip_text(reader, ";");
-  return read_loop(reader, &loop, courses);
+  return read_loop(reader, &loop, paths);
 }
 
-static struct outcome read_brackets(struct reader *reader, struct courses courses) {
+static struct outcome read_brackets(struct reader *reader, struct paths paths) {
   struct words words = {.count = 1, .items = {{{"[[", 2}, true}}};
   while (!reader->is_lost && !is_word(words.items[words.count - 1], "]]")) {
     skip_lines(reader);
@@ -174,44 +173,44 @@ static struct outcome read_brackets(struct reader *reader, struct courses course
     else /* an operator */
       words.has_more = *reader->now.at++;
   }
-  return test_of(reader, &words, courses);
+  return test_of(reader, &words, paths);
 }
 
-static struct outcome read_parentheses(struct reader *reader, struct courses courses) {
+static struct outcome read_parentheses(struct reader *reader, struct paths paths) {
   if (reader->now.at[1] == '(') {
     skip_arithmetic(reader);
-    return undecided(courses);
+    return undecided(paths);
   }
   reader->now.at++;
-  struct outcome outcome = in_subshell(reader, read_list, courses);
+  struct outcome outcome = in_subshell(reader, read_list, paths);
   if (!skip_text(reader, ")"))
     give_up(reader);
   return outcome;
 }
 
 static struct outcome read_compound(struct reader *reader, const struct name *keyword,
-                                    struct courses courses) {
-  struct outcome outcome = {.succeeded = courses};
+                                    struct paths paths) {
+  struct outcome outcome = {.succeeded = paths};
   reader->now.at += keyword->text.size;
   switch (keyword->role) {
   case ROLE_IF:
-    outcome = read_branches(reader, courses);
+    outcome = read_branches(reader, paths);
     expect(reader, "fi");
     return outcome;
   case ROLE_GROUP:
-    outcome = read_list(reader, courses);
+    outcome = read_list(reader, paths);
     expect(reader, "}");
     return outcome;
   case ROLE_FOR:
-    return read_for(reader, courses);
+    return read_for(reader, paths);
   case ROLE_WHILE:
     return read_loop(reader,
                      &(struct loop){.kind = *keyword->text.data == 'w' ? LOOP_WHILE : LOOP_UNTIL},
-                     courses);
+                     paths);
   case ROLE_CASE:
-    return read_case(reader, courses);
+    return read_case(reader, paths);
   case ROLE_BRACKETS:
-    return read_brackets(reader, courses);
+    return read_brackets(reader, paths);
   case ROLE_DEFINE:
     read_definition(reader, read_word(reader));
     return outcome;
@@ -221,18 +220,18 @@ static struct outcome read_compound(struct reader *reader, const struct name *ke
   }
 }
 
-struct outcome read_command(struct reader *reader, struct courses courses) {
+struct outcome read_command(struct reader *reader, struct paths paths) {
   if (++reader->depth > MOST_DEPTH)
     give_up(reader);
   const struct name *name = peek_name(reader);
   const char *start = reader->now.at;
   struct outcome outcome;
   if (*start == '(')
-    outcome = read_parentheses(reader, courses);
+    outcome = read_parentheses(reader, paths);
   else if (name && name->role > ROLE_PREFIX)
-    outcome = read_compound(reader, name, courses);
+    outcome = read_compound(reader, name, paths);
   else
-    outcome = read_simple(reader, courses);
+    outcome = read_simple(reader, paths);
   while (skip_redirection(reader))
     continue;
   if (reader->now.at == start)

@@ -1,8 +1,8 @@
 /* Pipelines, and lists of them. */
 #include "shell/reader.h"
 
-struct outcome in_branch(struct reader *reader, read_function *read, struct courses taken,
-                         struct courses others) {
+struct outcome in_branch(struct reader *reader, read_function *read, struct paths taken,
+                         struct paths others) {
   unsigned clock = reader->clock;
   reader->depth++; /* so that a function which is defined in it counts as conditional */
   struct outcome outcome = read(reader, taken);
@@ -12,13 +12,13 @@ struct outcome in_branch(struct reader *reader, read_function *read, struct cour
   return outcome;
 }
 
-struct outcome in_subshell(struct reader *reader, read_function *read, struct courses courses) {
+struct outcome in_subshell(struct reader *reader, read_function *read, struct paths paths) {
   struct place outer = reader->now;
   unsigned clock = reader->clock, changes = reader->changes;
-  reader->now.exited = reader->now.returned = reader->now.broken = (struct courses){0};
+  reader->now.exited = reader->now.returned = reader->now.broken = (struct paths){0};
   reader->level++;
-  struct outcome outcome = read(reader, courses);
-  struct courses jumped =
+  struct outcome outcome = read(reader, paths);
+  struct paths jumped =
       either(reader->now.exited, either(reader->now.returned, reader->now.broken));
   outcome.succeeded = either(outcome.succeeded, jumped);
   outcome.failed = either(outcome.failed, jumped);
@@ -48,28 +48,27 @@ static bool is_before_ampersand(struct reader *reader) {
 
 /* Only what follows a command shows that it ran in a subshell. It is read again if that matters. */
 static struct outcome read_perhaps_apart(struct reader *reader, read_function *read,
-                                         bool (*is_apart)(struct reader *),
-                                         struct courses courses) {
+                                         bool (*is_apart)(struct reader *), struct paths paths) {
   struct place start = reader->now;
   unsigned clock = reader->clock, effects = reader->changes + reader->jumps;
-  struct outcome outcome = read(reader, courses);
+  struct outcome outcome = read(reader, paths);
   if (!is_apart(reader))
     return outcome;
   forget_since(reader, clock);
   if (reader->changes + reader->jumps == effects)
     return undecided(going_on(outcome));
   go_back(reader, &start);
-  return undecided(going_on(in_subshell(reader, read, courses)));
+  return undecided(going_on(in_subshell(reader, read, paths)));
 }
 
-static struct outcome read_pipeline(struct reader *reader, struct courses courses) {
+static struct outcome read_pipeline(struct reader *reader, struct paths paths) {
   bool is_negated = false;
   for (const struct name *name; (name = peek_name(reader)) && name->role == ROLE_PREFIX;) {
     is_negated ^= *name->text.data == '!';
     reader->now.at += name->text.size;
     skip_text(reader, "-p ");
   }
-  struct outcome outcome = read_perhaps_apart(reader, read_command, is_before_pipe, courses);
+  struct outcome outcome = read_perhaps_apart(reader, read_command, is_before_pipe, paths);
   while (is_before_pipe(reader)) {
     reader->now.at += reader->now.at[1] == '&' ? 2 : 1;
     skip_lines(reader);
@@ -81,10 +80,10 @@ static struct outcome read_pipeline(struct reader *reader, struct courses course
   return outcome;
 }
 
-static struct outcome read_chain(struct reader *reader, struct courses courses) {
+static struct outcome read_chain(struct reader *reader, struct paths paths) {
   unsigned programs = reader->programs;
   bool was_recovering = reader->may_recover;
-  struct outcome left = read_pipeline(reader, courses);
+  struct outcome left = read_pipeline(reader, paths);
   for (bool is_and; (is_and = skip_text(reader, "&&")) || skip_text(reader, "||");) {
     skip_lines(reader);
     reader->follows_failure = !is_and;
@@ -105,8 +104,8 @@ static struct outcome read_chain(struct reader *reader, struct courses courses) 
   return left;
 }
 
-struct outcome read_statement(struct reader *reader, struct courses courses) {
-  struct outcome outcome = read_perhaps_apart(reader, read_chain, is_before_ampersand, courses);
+struct outcome read_statement(struct reader *reader, struct paths paths) {
+  struct outcome outcome = read_perhaps_apart(reader, read_chain, is_before_ampersand, paths);
   const char *at = reader->now.at;
   reader->now.at += *at == '&' || (*at == ';' && at[1] != ';' && at[1] != '&');
   skip_lines(reader);
@@ -119,15 +118,15 @@ static bool is_at_end(struct reader *reader) {
   return !next || next == ')' || next == ';' || (name && name->role == ROLE_CLOSER);
 }
 
-struct outcome read_condition(struct reader *reader, struct courses courses) {
+struct outcome read_condition(struct reader *reader, struct paths paths) {
   reader->conditions++;
-  struct outcome outcome = read_list(reader, courses);
+  struct outcome outcome = read_list(reader, paths);
   reader->conditions--;
   return outcome;
 }
 
-struct outcome read_list(struct reader *reader, struct courses courses) {
-  struct outcome last = {.succeeded = courses};
+struct outcome read_list(struct reader *reader, struct paths paths) {
+  struct outcome last = {.succeeded = paths};
   if (++reader->depth > MOST_DEPTH)
     give_up(reader);
   for (skip_lines(reader); !is_at_end(reader);)

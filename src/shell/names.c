@@ -1,26 +1,14 @@
-/* The commands and variables of a script. A variable has one value for all courses, or none. */
+/* The commands and variables of a script. A variable has one value for all paths, or none. */
 #include "shell/reader.h"
 
+/* The shell's own words. */
 /* clang-format off */
 static const struct {
   enum role role;
   const char *names;
 } roles[] = {
-  {ROLE_CHORE, "echo cd pushd popd pwd ulimit umask trap wait shopt type which hash command sleep date hostname "
-               "uname whoami id printenv mkdir rmdir rm cp mv ln ls cat touch tar gzip gunzip unzip rsync scp "
-               "wget curl git head tail tee sed awk grep sort cut wc tr find du df free lscpu ldd scontrol squeue "
-               "sinfo sacct sstat scancel sacctmgr seff md5sum sha1sum sha256sum sha512sum cksum xz unxz bzip2 bunzip2 zstd "
-               "pigz zip zcat 7z stat file tree realpath readlink basename dirname mktemp install chgrp chown diff "
-               "cmp uniq paste seq bc expr xargs jq od dd sync ps top kill pkill uptime nproc getconf lspci lsmod "
-               "lsblk lstopo ibstat ibv_devinfo lfs quota getent groups logger mail ping rclone aws svn"},
   {ROLE_CHMOD, "chmod"},
   {ROLE_ALIAS, "alias"},
-  /* Containers and shells bring their own modules. Compilers and monitors run no kernel. */
-  {ROLE_ASIDE, "apptainer singularity enroot podman podman-hpc docker shifter ch-run sarus bash sh zsh csh tcsh ksh "
-               "ssh sbatch uv uvx pixi poetry pipenv pip pip3 nvidia-smi nvcc nvc nvc++ nvfortran gcc g++ cc c++ "
-               "mpicc mpicxx gfortran make cmake ninja eb cudacompat"},
-  {ROLE_LAUNCHER, "srun mpirun mpiexec env nohup nice timeout stdbuf numactl taskset ionice setsid"},
-  {ROLE_ENVIRONMENTS, "conda mamba micromamba spack workon deactivate"},
   {ROLE_SOURCE, "source . eval"},
   {ROLE_MODULE, "module ml"},
   {ROLE_TRUE, "true :"},
@@ -74,15 +62,23 @@ struct name *name_make(struct reader *reader, struct bytes text) {
   return name;
 }
 
-void names_start(struct reader *reader) {
-  reader->names = arena_alloc(reader->arena, NAME_SLOTS * sizeof *reader->names);
-  for (size_t i = 0; i < COUNT_OF(roles); i++) {
-    for (const char *at = roles[i].names; *at;) {
-      size_t length = strcspn(at, " ");
-      name_make(reader, (struct bytes){at, length})->role = roles[i].role;
-      at += length + (at[length] == ' ');
-    }
+static void give_role(struct reader *reader, const char *names, enum role role) {
+  for (const char *at = names; *(at += strspn(at, " \n")); at += strcspn(at, " \n")) {
+    struct name *name = name_make(reader, (struct bytes){at, strcspn(at, " \n")});
+    if (name)
+      name->role = role;
   }
+}
+
+void names_start(struct reader *reader, const struct programs *programs) {
+  reader->names = arena_alloc(reader->arena, NAME_SLOTS * sizeof *reader->names);
+  give_role(reader, programs->utility, ROLE_UTILITY);
+  give_role(reader, programs->unrelated, ROLE_UNRELATED);
+  give_role(reader, programs->launcher, ROLE_LAUNCHER);
+  give_role(reader, programs->activator, ROLE_ACTIVATOR);
+  for (size_t i = 0; i < COUNT_OF(roles); i++)
+    give_role(reader, roles[i].names, roles[i].role);
+  reader->script_endings = text_split(reader->arena, programs->endings, " ");
 }
 
 void assign(struct reader *reader, struct bytes name, const char *value) {

@@ -15,16 +15,16 @@ static struct bytes base_name(struct word word) {
 }
 
 static enum role role_of(const struct reader *reader, struct word word) {
-  static const char *const scripts[] = {".sh", ".bash", ".csh", ".slurm", ".sbatch", ".sif"};
   struct bytes name = base_name(word);
-  for (size_t i = 0; i < COUNT_OF(scripts); i++) {
-    size_t length = strlen(scripts[i]);
-    if (name.size > length && memcmp(name.data + name.size - length, scripts[i], length) == 0)
-      return ROLE_ASIDE;
+  for (size_t i = 0; i < reader->script_endings.count; i++) {
+    const char *ending = reader->script_endings.items[i];
+    size_t length = strlen(ending);
+    if (name.size > length && memcmp(name.data + name.size - length, ending, length) == 0)
+      return ROLE_UNRELATED;
   }
   const struct name *known = name_find(reader, name);
   if (!known && reader->has_wrapper && memchr(name.data, '$', name.size))
-    return ROLE_ASIDE;
+    return ROLE_UNRELATED;
   return known ? known->role : ROLE_PROGRAM;
 }
 
@@ -32,7 +32,7 @@ void note_script(struct reader *reader, struct word word) {
   struct bytes text = base_name(word);
   struct name *name = text.size ? name_make(reader, text) : NULL;
   if (name && name->role == ROLE_PROGRAM)
-    name->role = ROLE_ASIDE;
+    name->role = ROLE_UNRELATED;
 }
 
 void note_value(struct reader *reader, struct bytes value) {
@@ -41,12 +41,12 @@ void note_value(struct reader *reader, struct bytes value) {
     size_t length = strcspn(at, separators);
     length = length < (size_t)(end - at) ? length : (size_t)(end - at);
     reader->has_wrapper =
-        length && role_of(reader, (struct word){{at, length}, true}) == ROLE_ASIDE;
+        length && role_of(reader, (struct word){{at, length}, true}) == ROLE_UNRELATED;
     at += length + 1;
   }
 }
 
-/* It only says which version it is. */
+/* The command only asks a program for its version. */
 static bool is_inquiry(const struct words *words) {
   for (size_t i = 1; i < words->count; i++) {
     struct word word = words->items[i];
@@ -60,7 +60,7 @@ static bool is_inquiry(const struct words *words) {
 
 /* A launcher's options are not known, so any of its words may be the program. */
 static struct step launched(struct reader *reader, const struct words *words) {
-  struct step step = {.kind = STEP_WORK}, aside = {.kind = STEP_ASIDE};
+  struct step step = {.kind = STEP_WORK}, unrelated = {.kind = STEP_UNRELATED};
   const char *parts = "--het-group=";
   bool has_program = false;
   for (size_t i = 1; i < words->count; i++) {
@@ -70,49 +70,50 @@ static struct step launched(struct reader *reader, const struct words *words) {
       list_add(reader->arena, &step.words, value ? value + strlen(parts) : "");
     } else if (starts_with(word, "--container") || starts_with(word, "--het-group") ||
                starts_with(word, "--export=NONE") || is_word(word, ":")) {
-      return aside;
+      return unrelated;
     } else if (word.text.data[0] != '-' && !is_digit(word.text.data[0])) {
       enum role role = role_of(reader, word);
-      if (role == ROLE_ASIDE || role == ROLE_ENVIRONMENTS || (role == ROLE_CHORE && !has_program))
-        return aside;
+      if (role == ROLE_UNRELATED || role == ROLE_ACTIVATOR ||
+          (role == ROLE_UTILITY && !has_program))
+        return unrelated;
       has_program |= role != ROLE_LAUNCHER;
     }
   }
-  return has_program ? step : aside;
+  return has_program ? step : unrelated;
 }
 
 /* Any program may be a wrapper, as /usr/bin/time is. */
-static bool wraps_aside(const struct reader *reader, const struct words *words) {
+static bool wraps_unrelated(const struct reader *reader, const struct words *words) {
   for (size_t i = 1; i < words->count; i++)
-    if (words->items[i].is_plain && role_of(reader, words->items[i]) == ROLE_ASIDE)
+    if (words->items[i].is_plain && role_of(reader, words->items[i]) == ROLE_UNRELATED)
       return true;
   return false;
 }
 
-bool has_work_already(const struct reader *reader, struct courses courses) {
+bool has_work_already(const struct reader *reader, struct paths paths) {
   for (size_t i = 0; i < reader->script.steps.count; i++) {
     const struct step *step = reader->script.steps.items[i];
-    if (has_course(courses, i) && (step->kind != STEP_WORK || step->words.count ||
-                                   (reader->exits_on_error && !step->is_fatal)))
+    if (has_path(paths, i) && (step->kind != STEP_WORK || step->words.count ||
+                               (reader->exits_on_error && !step->is_fatal)))
       return false;
   }
   return true;
 }
 
-struct courses run_program(struct reader *reader, const struct words *words, struct courses in) {
+struct paths run_program(struct reader *reader, const struct words *words, struct paths in) {
   if (!is_word(words->items[0], "srun") && has_work_already(reader, in))
     return in;
-  struct step step = {.kind = STEP_ASIDE};
+  struct step step = {.kind = STEP_UNRELATED};
   enum role role = role_of(reader, words->items[0]);
-  if (role == ROLE_CHORE)
+  if (role == ROLE_UTILITY)
     return in;
   if (role == ROLE_LAUNCHER)
     step = launched(reader, words);
-  else if (role != ROLE_ASIDE && role != ROLE_ENVIRONMENTS)
+  else if (role != ROLE_UNRELATED && role != ROLE_ACTIVATOR)
     step.kind = STEP_WORK;
   reader->programs += step.kind == STEP_WORK;
-  if (is_inquiry(words) || reader->may_recover || wraps_aside(reader, words))
-    step = (struct step){.kind = STEP_ASIDE};
+  if (is_inquiry(words) || reader->may_recover || wraps_unrelated(reader, words))
+    step = (struct step){.kind = STEP_UNRELATED};
   const char *next = reader->now.at;
   bool is_tested = reader->conditions || (*next == '&' || *next == '|');
   step.is_fatal = step.kind == STEP_WORK && reader->exits_on_error && !is_tested;

@@ -1,5 +1,5 @@
 /* What the files that read a script share. The text is followed as it is parsed, for all live
-   courses at once; a loop or a function is parsed again each time. Dead code has no courses. */
+   paths at once; a loop or a function is parsed again each time. Dead code has no paths. */
 #ifndef CUDACOMPAT_READER_H
 #define CUDACOMPAT_READER_H
 
@@ -9,24 +9,24 @@
 
 enum { MOST_STEPS = 256, MOST_WORDS = 48, MOST_DOCUMENTS = 8, MOST_DEPTH = 48, NAME_SLOTS = 1024 };
 
-/* A set of courses, each by the index of its last step. */
-struct courses {
+/* A set of paths, each by the index of its last step. */
+struct paths {
   uint64_t bits[MOST_STEPS / 64];
 };
 
-/* A command whose status is not known has its courses in both of the first two. */
+/* A command whose status is not known has its paths in both of the first two. */
 struct outcome {
-  struct courses succeeded, failed;
-  struct courses refused; /* a module or a program failed, which counts only if the script asks */
+  struct paths succeeded, failed;
+  struct paths refused; /* a module or a program failed, which counts only if the script asks */
 };
 
 enum role {
   ROLE_PROGRAM,
   ROLE_FUNCTION,
-  ROLE_CHORE,
-  ROLE_ASIDE,
+  ROLE_UTILITY,
+  ROLE_UNRELATED,
   ROLE_LAUNCHER,
-  ROLE_ENVIRONMENTS,
+  ROLE_ACTIVATOR,
   ROLE_SOURCE,
   ROLE_MODULE,
   ROLE_TRUE,
@@ -78,7 +78,7 @@ struct words {
 struct place {
   const char *at;
   size_t document_count;
-  struct courses exited, returned, broken;
+  struct paths exited, returned, broken;
 };
 
 struct reader {
@@ -91,6 +91,7 @@ struct reader {
 
   struct name *names;
   size_t name_count;
+  struct list script_endings;
   struct list assigned;
   unsigned clock, locals;
   struct list arguments; /* of the function that runs; NULL for one that is not known */
@@ -108,28 +109,28 @@ struct reader {
   struct name *peeked;
 };
 
-static inline struct courses either(struct courses a, struct courses b) {
+static inline struct paths either(struct paths a, struct paths b) {
   for (size_t i = 0; i < COUNT_OF(a.bits); i++)
     a.bits[i] |= b.bits[i];
   return a;
 }
 
-static inline bool is_live(struct courses courses) {
+static inline bool is_live(struct paths paths) {
   uint64_t any = 0;
-  for (size_t i = 0; i < COUNT_OF(courses.bits); i++)
-    any |= courses.bits[i];
+  for (size_t i = 0; i < COUNT_OF(paths.bits); i++)
+    any |= paths.bits[i];
   return any;
 }
 
-static inline bool has_course(struct courses courses, size_t index) {
-  return courses.bits[index / 64] >> index % 64 & 1;
+static inline bool has_path(struct paths paths, size_t index) {
+  return paths.bits[index / 64] >> index % 64 & 1;
 }
 
-static inline struct outcome undecided(struct courses courses) {
-  return (struct outcome){.succeeded = courses, .failed = courses};
+static inline struct outcome undecided(struct paths paths) {
+  return (struct outcome){.succeeded = paths, .failed = paths};
 }
 
-static inline struct courses going_on(struct outcome outcome) {
+static inline struct paths going_on(struct outcome outcome) {
   return either(outcome.succeeded, outcome.failed);
 }
 
@@ -141,11 +142,11 @@ static inline bool is_word(struct word word, const char *text) {
 void give_up(struct reader *reader);
 void go_back(struct reader *reader, const struct place *place);
 size_t line_at(struct reader *reader, const char *at);
-struct courses take_step(struct reader *reader, struct courses courses, struct step step);
-struct courses lose_track(struct reader *reader, struct courses courses);
+struct paths take_step(struct reader *reader, struct paths paths, struct step step);
+struct paths lose_track(struct reader *reader, struct paths paths);
 
 /* names.c */
-void names_start(struct reader *reader);
+void names_start(struct reader *reader, const struct programs *programs);
 struct name *name_find(const struct reader *reader, struct bytes text);
 struct name *name_make(struct reader *reader, struct bytes text); /* NULL if there is no room */
 void assign(struct reader *reader, struct bytes name, const char *value);
@@ -183,28 +184,28 @@ size_t name_length(const char *text);
 const char *array_of(struct reader *reader, struct word word); /* likewise, from "(a b)" */
 const char *value_of(struct reader *reader, struct word word); /* NULL if it is not known */
 struct list fields_of(struct reader *reader, const struct word *words, size_t count);
-struct outcome test_of(struct reader *reader, const struct words *words, struct courses courses);
+struct outcome test_of(struct reader *reader, const struct words *words, struct paths paths);
 
 /* commands.c */
-struct outcome read_simple(struct reader *reader, struct courses courses);
+struct outcome read_simple(struct reader *reader, struct paths paths);
 void read_definition(struct reader *reader, struct word name);
 
 /* programs.c */
 void note_script(struct reader *reader, struct word word);
 void note_value(struct reader *reader, struct bytes value);
-bool has_work_already(const struct reader *reader, struct courses courses);
-struct courses run_program(struct reader *reader, const struct words *words, struct courses in);
+bool has_work_already(const struct reader *reader, struct paths paths);
+struct paths run_program(struct reader *reader, const struct words *words, struct paths in);
 
 /* compound.c */
-struct outcome read_command(struct reader *reader, struct courses courses);
+struct outcome read_command(struct reader *reader, struct paths paths);
 
 /* lists.c */
-typedef struct outcome read_function(struct reader *reader, struct courses courses);
-struct outcome read_list(struct reader *reader, struct courses courses);
-struct outcome read_condition(struct reader *reader, struct courses courses);
-struct outcome read_statement(struct reader *reader, struct courses courses);
-struct outcome in_subshell(struct reader *reader, read_function *read, struct courses courses);
-struct outcome in_branch(struct reader *reader, read_function *read, struct courses taken,
-                         struct courses others);
+typedef struct outcome read_function(struct reader *reader, struct paths paths);
+struct outcome read_list(struct reader *reader, struct paths paths);
+struct outcome read_condition(struct reader *reader, struct paths paths);
+struct outcome read_statement(struct reader *reader, struct paths paths);
+struct outcome in_subshell(struct reader *reader, read_function *read, struct paths paths);
+struct outcome in_branch(struct reader *reader, read_function *read, struct paths taken,
+                         struct paths others);
 
 #endif

@@ -24,27 +24,28 @@ static bool has_work(struct list steps, const struct step *step) {
 }
 
 /* The last command's failure is the script's, but its work may have been done by then. */
-static void mark_ends(struct reader *reader, struct outcome last, struct courses exited) {
+static void mark_ends(struct reader *reader, struct outcome last, struct paths exited) {
   struct list steps = reader->script.steps;
   for (size_t i = 0; i < steps.count; i++) {
     struct step *step = steps.items[i];
-    step->ends_course = has_course(either(last.succeeded, exited), i) ||
-                        (has_course(last.failed, i) && has_work(steps, step));
+    step->ends_path = has_path(either(last.succeeded, exited), i) ||
+                      (has_path(last.failed, i) && has_work(steps, step));
   }
 }
 
-struct script script_read(struct arena *arena, struct bytes text, const char *marker) {
+struct script script_read(struct arena *arena, struct bytes text, const char *marker,
+                          const struct programs *programs) {
   struct reader reader = {.arena = arena, .marker = marker, .line = 1};
   size_t size = strlen(text.data) < MOST_BYTES ? strlen(text.data) : MOST_BYTES;
   reader.start = size < text.size ? text_slice(arena, text.data, size) : text.data;
   reader.end = reader.start + size;
   reader.now.at = reader.counted_to = reader.last_directive = reader.start;
   reader.budget = size + 16384;
-  names_start(&reader);
+  names_start(&reader, programs);
   list_add(arena, &reader.script.steps, arena_alloc(arena, sizeof(struct step)));
 
   struct outcome last = {.succeeded = {{1}}};
-  struct courses exited = {0};
+  struct paths exited = {0};
   skip_lines(&reader);
   reader.is_lost = !is_for_a_shell(text);
   reader.exits_on_error = text_after(text.data, "#!") &&

@@ -46,8 +46,8 @@ static bool is_repeat(struct list steps, const struct step *step) {
   const struct step *last = steps.items[step->before];
   if (step->kind == STEP_UNKNOWN)
     return last->kind == STEP_UNKNOWN && last->level == step->level;
-  for (; last->kind == STEP_WORK || last->kind == STEP_ASIDE; last = steps.items[last->before])
-    if (step->kind == STEP_ASIDE || is_same_step(last, step))
+  for (; last->kind == STEP_WORK || last->kind == STEP_UNRELATED; last = steps.items[last->before])
+    if (step->kind == STEP_UNRELATED || is_same_step(last, step))
       return true;
   return false;
 }
@@ -71,14 +71,14 @@ static size_t index_of(struct reader *reader, const struct step *step) {
   return steps->count - 1;
 }
 
-struct courses take_step(struct reader *reader, struct courses courses, struct step step) {
-  struct courses after = {0};
-  if (step.kind != STEP_WORK && step.kind != STEP_ASIDE) {
+struct paths take_step(struct reader *reader, struct paths paths, struct step step) {
+  struct paths after = {0};
+  if (step.kind != STEP_WORK && step.kind != STEP_UNRELATED) {
     step.level = reader->level;
     reader->changes++;
   }
   for (size_t i = reader->script.steps.count; i--;) {
-    if (has_course(courses, i)) {
+    if (has_path(paths, i)) {
       step.before = i;
       size_t index = index_of(reader, &step);
       after.bits[index / 64] |= (uint64_t)1 << index % 64;
@@ -87,6 +87,6 @@ struct courses take_step(struct reader *reader, struct courses courses, struct s
   return after;
 }
 
-struct courses lose_track(struct reader *reader, struct courses courses) {
-  return take_step(reader, courses, (struct step){.kind = STEP_UNKNOWN});
+struct paths lose_track(struct reader *reader, struct paths paths) {
+  return take_step(reader, paths, (struct step){.kind = STEP_UNKNOWN});
 }

@@ -139,10 +139,10 @@ static enum truth compare(const char *a, struct word symbol, const char *b) {
 }
 
 /* `words` are `test`, `[` or `[[`, and what follows. */
-struct outcome test_of(struct reader *reader, const struct words *words, struct courses courses) {
+struct outcome test_of(struct reader *reader, const struct words *words, struct paths paths) {
   const struct word *word = words->items;
   size_t count =
-      is_live(courses) && !words->has_more ? words->count - (word->text.data[0] == '[') : 0;
+      is_live(paths) && !words->has_more ? words->count - (word->text.data[0] == '[') : 0;
   enum truth truth = UNDECIDED;
   if (count == 4) {
     const char *left = value_of(reader, word[1]);
@@ -152,7 +152,7 @@ struct outcome test_of(struct reader *reader, const struct words *words, struct 
     if (value && *value && !strpbrk(value, " \t\n"))
       truth = is_word(word[1], "-n") ? YES : NO;
   }
-  struct courses none = {0};
-  return (struct outcome){.succeeded = truth == NO ? none : courses,
-                          .failed = truth == YES ? none : courses};
+  struct paths none = {0};
+  return (struct outcome){.succeeded = truth == NO ? none : paths,
+                          .failed = truth == YES ? none : paths};
 }

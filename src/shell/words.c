@@ -108,7 +108,7 @@ static void skip_substitution(struct reader *reader) {
   bool was_defining = reader->is_defining;
   unsigned changes = reader->changes;
   reader->is_defining = true;
-  read_list(reader, (struct courses){0});
+  read_list(reader, (struct paths){0});
   reader->is_defining = was_defining;
   reader->changes = changes;
   if (!skip_text(reader, ")"))

@@ -1,4 +1,4 @@
--- A policy with its nodes and its modules: what decides on a job or a module, in a hook or on trial.
+-- A policy with its nodes and its modules: what decides on a job or a module, in a hook or in `policy evaluate`.
 local decisions = require "cudacompat.admission.decisions"
 local features = require "cudacompat.fleet.features"
 local lazy = require "cudacompat.base.lazy"

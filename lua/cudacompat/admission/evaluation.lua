@@ -11,7 +11,7 @@ local sbatch = require "cudacompat.jobs.sbatch"
 
 local evaluation = {}
 
----@class cudacompat.TrialRequest: cudacompat.PolicyRequest
+---@class cudacompat.EvaluatedRequest: cudacompat.PolicyRequest
 ---@field module? string
 ---@field script? string a path, or with a line end in it the text itself
 ---@field loaded? string|string[] the submitting shell's modules
@@ -44,7 +44,7 @@ end
 ---The request's fields outrank the script's lines, as sbatch's options do.
 ---@param cluster cudacompat.Cluster
 ---@param script string
----@param request cudacompat.TrialRequest
+---@param request cudacompat.EvaluatedRequest
 ---@return cudacompat.Decision? worst among its parts
 ---@return string? message
 ---@return string? code
@@ -81,8 +81,8 @@ local function on_script(cluster, script, request)
   return worst or no_objection(cluster)
 end
 
----@param request? cudacompat.TrialRequest
----@return cudacompat.TrialRequest
+---@param request? cudacompat.EvaluatedRequest
+---@return cudacompat.EvaluatedRequest
 local function checked(request)
   request = maps.copy(arguments.options("policy", request, evaluation.request))
   request.action = request.action or request.script and "submit" or request.module and "load"
@@ -97,7 +97,7 @@ end
 
 ---@param policy cudacompat.Policy
 ---@param subject? string|table
----@param request cudacompat.TrialRequest
+---@param request cudacompat.EvaluatedRequest
 ---@return cudacompat.Decision? decision
 ---@return string? message
 ---@return string? code

@@ -1,4 +1,4 @@
--- Judges the facts that a caller states, alone or on top of a machine's.
+-- Judges subjects, or facts that a caller states, on a machine or on each kind of node.
 local arguments = require "cudacompat.base.arguments"
 local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
@@ -7,86 +7,99 @@ local maps = require "cudacompat.base.maps"
 local overrides = require "cudacompat.snapshot.overrides"
 local rules = require "cudacompat.rules"
 
-local requirement_files = lazy "cudacompat.projects.requirement_files"
-local resolution = lazy "cudacompat.projects.resolution"
+local subject_checks = lazy "cudacompat.api.subject_checks"
 local snapshots = lazy "cudacompat.snapshot.snapshots"
 local stored = lazy "cudacompat.snapshot.stored"
 
 local check = {}
 
----@class cudacompat.CheckOptions: cudacompat.Overrides
+---The options that `check` and `explain` share.
+---@class cudacompat.StatedOptions: cudacompat.Overrides
 ---@field goal? "run"|"build" "build" by default if a compiler is named
 ---@field here? boolean take the other facts from this machine
 ---@field snapshot? string|table or from a saved one
----@field requirements? string|string[] files in pip's format; "-" is standard input. Not for `explain`.
+---@field env? string an environment on this machine
+
+---@class cudacompat.CheckOptions: cudacompat.StatedOptions, cudacompat.Governed
+---@field subjects? string|string[] paths of what is to run
+---@field requirements? string|string[] files in pip's format, to be installed together; "-" is standard input
 ---@field python? string the version that they are to be installed for
+---@field inventory? string|table judge on each kind of its nodes
+---@field partition? string on those of this partition of the policy
+---@field ignore? string|string[] codes and parts that shall not decide the verdict
 
-check.options =
-  maps.merged(overrides.options, { goal = { "run", "build" }, here = "boolean", snapshot = "path|table" })
+local shared = maps.merged(
+  overrides.options,
+  { goal = { "run", "build" }, here = "boolean", snapshot = "path|table", env = "path" }
+)
 
-local before_installing = { requirements = "path|texts", python = "version" }
+local own = {
+  subjects = "path|texts",
+  requirements = "path|texts",
+  python = "version",
+  inventory = "path|table",
+  partition = "text",
+  policy = "path|off",
+  ignore = "path|texts",
+}
 
 ---@param caller string
 ---@param options? cudacompat.CheckOptions
----@return cudacompat.CheckOptions
+---@return cudacompat.CheckOptions options in which each that may be a list is one, or is absent
 function check.read_options(caller, options)
-  options =
-    arguments.options(caller, options, maps.merged(check.options, caller == "check" and before_installing))
-  local is_empty = type(options.framework) == "table" and not options.framework[1]
-  return is_empty and maps.without(options, "framework") or options
+  options = maps.copy(arguments.options(caller, options, maps.merged(shared, caller == "check" and own)))
+  for _, name in ipairs { "framework", "subjects", "requirements", "ignore", "gpus" } do
+    local given = type(options[name]) == "table" and options[name] or { options[name] }
+    options[name] = given[1] and given
+  end
+  if options.here and options.snapshot then
+    arguments.refuse(caller, "here and snapshot cannot go together")
+  end
+  return options
 end
 
 ---The machine that was asked for, or an empty snapshot.
----@param caller string
----@param options cudacompat.CheckOptions
+---@param options cudacompat.StatedOptions
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
 ---@return string? code
-function check.base(caller, options)
-  if options.here and options.snapshot then
-    arguments.refuse(caller, "here and snapshot cannot go together")
-  elseif options.snapshot then
+function check.base(options)
+  if options.snapshot then
     return stored.open(options.snapshot)
-  elseif options.here then
-    return snapshots.take {}
+  elseif options.here or options.env then
+    return snapshots.take(
+      { env = options.env },
+      options.env and { gpus = options.gpus, driver = options.driver } or nil
+    )
   end
   return {}
 end
 
----What cannot bear on the goal, or on a framework that is yet to be installed, has no say.
----@param snapshot cudacompat.Snapshot
 ---@param options cudacompat.CheckOptions
----@param goal string
-local function narrow(snapshot, options, goal)
+---@return cudacompat.Report? report
+---@return string? message
+---@return string? code
+local function of_stated_facts(options)
+  local snapshot, message, code = check.base(options)
+  if snapshot then
+    snapshot, message, code = overrides.apply(snapshot, options)
+  end
+  if not snapshot then
+    return nil, message, code
+  end
+  local goal = options.goal or options.compiler and "build" or "run"
+  if options.python then
+    snapshot.environment = maps.merged(snapshot.environment, { python_version = options.python })
+  end
   if goal == "run" then
     snapshot.picks, snapshot.empty_choices = nil, nil
+    snapshot.toolkits = options.framework and facts.without_faults(snapshot.toolkits) or snapshot.toolkits
   end
-  if (options.framework or options.requirements) and goal == "run" then
-    snapshot.toolkits = snapshot.toolkits
-      and lists.map(snapshot.toolkits, function(toolkit)
-        return maps.without(toolkit, "links", "builtins", "trial", "damaged")
-      end)
-  end
-end
-
----Puts what the files would install in the place of what is installed.
----@param snapshot cudacompat.Snapshot
----@param options cudacompat.CheckOptions
----@param question cudacompat.Question
----@return string? problem
-local function add_requirements(snapshot, options, question)
-  local paths = type(options.requirements) == "table" and options.requirements or { options.requirements }
-  local list, problem = requirement_files.read(paths --[[@as string[] ]])
-  if not list then
-    return problem
-  end
-  question.python = question.python or (snapshot.environment or {}).python_version
-  local found, remarks, pin = resolution.of(list, facts.host(snapshot), question.python)
-  snapshot.frameworks = lists.join(options.framework and snapshot.frameworks, found)
-  snapshot.binaries, snapshot.packages, question.remarks = nil, nil, remarks
-  local file = pin and pin.place:match "^(.*):" or paths[1]
-  file = (file == "-" or file == "standard input") and "the project's requirements" or file
-  snapshot.environment = { python_version = question.python, requirements = file }
+  return rules.report(snapshot, {
+    goal = goal,
+    python = options.python,
+    ignore = options.ignore --[[@as string[] ]],
+  })
 end
 
 ---@param options? cudacompat.CheckOptions
@@ -95,38 +108,24 @@ end
 ---@return string? code
 function check.run(options)
   options = check.read_options("check", options)
-  if type(options.requirements) == "table" and not options.requirements[1] then
-    options = maps.without(options, "requirements")
+  local function has(names)
+    return lists.any(lists.words(names), function(name)
+      return options[name]
+    end)
   end
   if options.python and not options.python:find "^[23]%.%d+[%d.]*$" then
     arguments.refuse("check", "python must be a version such as 3.12, not %q", options.python)
+  elseif has "inventory partition" and has "here snapshot gpus" then
+    arguments.refuse("check", "an inventory or a partition cannot go with here, snapshot or gpus")
+  elseif has "subjects env requirements inventory partition" then
+    return subject_checks.run(options)
+  elseif not has "gpus driver toolkit compiler framework here snapshot" then
+    arguments.refuse(
+      "check",
+      "there is nothing to check; give a subject, or a GPU, driver, toolkit, compiler or framework"
+    )
   end
-  local stated = lists.find(
-    { "driver", "toolkit", "compiler", "framework", "requirements", "here", "snapshot" },
-    function(name)
-      return options[name]
-    end
-  )
-  if not stated and not (options.gpus or {})[1] then
-    arguments.refuse("check", "there is nothing to check; give a GPU, driver, toolkit, compiler or framework")
-  end
-  local snapshot, message, code = check.base("check", options)
-  if snapshot then
-    snapshot, message, code = overrides.apply(snapshot, options)
-  end
-  if not snapshot then
-    return nil, message, code
-  end
-  local question = { goal = options.goal or options.compiler and "build" or "run", python = options.python }
-  if options.python then
-    snapshot.environment = maps.merged(snapshot.environment, { python_version = options.python })
-  end
-  message = options.requirements and add_requirements(snapshot, options, question)
-  if message then
-    return nil, message, "bad-input"
-  end
-  narrow(snapshot, options, question.goal)
-  return rules.report(snapshot, question)
+  return of_stated_facts(options)
 end
 
 return check

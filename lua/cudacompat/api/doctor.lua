@@ -1,14 +1,12 @@
 -- Judges a whole machine: this one, or one that was saved.
 local active_policy = require "cudacompat.policy.active_policy"
 local arguments = require "cudacompat.base.arguments"
-local catalogue = require "cudacompat.frameworks.catalogue"
 local core = require "cudacompat.base.core"
+local environments = require "cudacompat.subjects.environments"
 local lazy = require "cudacompat.base.lazy"
-local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local overrides = require "cudacompat.snapshot.overrides"
 local rules = require "cudacompat.rules"
-local sites = require "cudacompat.python.sites"
 local snapshot_api = require "cudacompat.api.snapshot_api"
 local snapshots = require "cudacompat.snapshot.snapshots"
 local stored = require "cudacompat.snapshot.stored"
@@ -22,6 +20,8 @@ local doctor = {}
 ---@field require_gpu? boolean having no GPU is then an error
 ---@field gpus? string[] judge it with these, in the place of its own
 ---@field driver? string likewise
+---@field goal? "run"|"build" without one, a fault that stops only builds is no error beside a framework
+---@field ignore? string|string[] codes and parts that shall not decide the verdict
 
 local allowed = maps.merged(snapshot_api.options, {
   snapshot = "path|table",
@@ -29,6 +29,8 @@ local allowed = maps.merged(snapshot_api.options, {
   gpus = "texts",
   driver = "version",
   policy = "path|off",
+  goal = { "run", "build" },
+  ignore = "path|texts",
 })
 
 ---@return string? folder of a project's environment in the current directory, if it holds a framework
@@ -36,11 +38,7 @@ local function project_environment()
   local is_active = (os.getenv "VIRTUAL_ENV" or "") .. (os.getenv "CONDA_PREFIX" or "") ~= ""
   local has_framework = not is_active
     and core.file_kind ".venv/pyvenv.cfg"
-    and lists.any(sites.of ".venv", function(site)
-      return lists.any(catalogue.names(), function(name)
-        return catalogue.module(name).detect(site)
-      end)
-    end)
+    and environments.has_framework ".venv"
   return has_framework and ".venv" or nil
 end
 
@@ -98,6 +96,8 @@ function doctor.run(options)
   end
   return rules.report(snapshot, {
     whole_machine = true,
+    goal = options.goal,
+    ignore = type(options.ignore) == "string" and { options.ignore } or options.ignore --[[@as string[] ]],
     require_gpu = options.require_gpu,
     policy = active_policy.load(options.policy),
     explain = new_explainer(),

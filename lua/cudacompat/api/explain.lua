@@ -13,14 +13,17 @@ local rules = require "cudacompat.rules"
 local explain = {}
 
 ---@param log string|file*
----@param options? cudacompat.CheckOptions
+---@param options? cudacompat.StatedOptions
 ---@return cudacompat.Report? report
 ---@return string? message
 ---@return string? code
 function explain.run(log, options)
   arguments.check("explain", "the log", log, "bytes|file")
   options = check.read_options("explain", options)
-  local base, message, code = check.base("explain", options)
+  if options.env and options.snapshot then
+    arguments.refuse("explain", "env applies to this machine, and cannot go with a saved snapshot")
+  end
+  local base, message, code = check.base(options)
   if not base then
     return nil, message, code
   end
@@ -50,8 +53,13 @@ function explain.run(log, options)
     symptoms,
     snapshot,
     reading.notes,
-    (options.here or options.snapshot) ~= nil and symptoms[1] ~= nil
+    (options.here or options.snapshot or options.env) ~= nil and symptoms[1] ~= nil
   )
+  for index, framework in ipairs(snapshot.frameworks or {}) do
+    local is_given = options.framework or framework.path or lists.position(base.frameworks, framework)
+    report.parts[index].known_from = not is_given and framework.cubin and "log"
+      or report.parts[index].known_from
+  end
   return report
 end
 

@@ -48,7 +48,7 @@ function Public:settings()
 end
 
 ---@param subject? string|table a snapshot or an inventory, or the path of one; by default the policy's inventory
----@param request cudacompat.TrialRequest
+---@param request cudacompat.EvaluatedRequest
 ---@return cudacompat.Decision? decision
 ---@return string? message
 ---@return string? code

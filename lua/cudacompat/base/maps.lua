@@ -31,6 +31,18 @@ function maps.without(map, ...)
   return copy
 end
 
+---@param a table
+---@param b table
+---@return boolean equal they have the same fields, which are compared as they are
+function maps.are_equal(a, b)
+  for key in pairs(a ~= b and maps.merged(a, b) or {}) do
+    if a[key] ~= b[key] then
+      return false
+    end
+  end
+  return true
+end
+
 ---@generic K
 ---@param map table<K, any>|false|nil
 ---@return K[]

@@ -17,6 +17,27 @@ function shell.command(words)
   return table.concat(lists.map(words, shell.quote), " ")
 end
 
+---A program and its arguments. The next step runs only if this one passes, unless it `may_fail`.
+---@class cudacompat.Step
+---@field [integer] string
+---@field may_fail? boolean
+
+---@param steps cudacompat.Step[]
+---@param name? "sh"|"powershell"|"cmd"
+---@return string line that runs them in turn
+function shell.sequence(steps, name)
+  if name == "powershell" then
+    return windows_shells.powershell(steps)
+  end
+  local text = ""
+  for index, step in ipairs(steps) do
+    local joint = not step.may_fail and " && " or name == "cmd" and " & " or "; "
+    local command = name == "cmd" and windows_shells.cmd_command(step) or shell.command(step)
+    text = text .. command .. (steps[index + 1] and joint or "")
+  end
+  return text
+end
+
 -- How each shell sets a variable, or removes it.
 ---@type table<string, fun(name: string, value: string|false): string>
 local settings = {

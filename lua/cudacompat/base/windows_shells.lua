@@ -1,32 +1,7 @@
--- Says a command of base/shell.lua again for PowerShell or for cmd, so that a user's text stays text there too.
+-- Writes commands and settings for PowerShell and for cmd, so that a user's text stays text there too.
 local lists = require "cudacompat.base.lists"
 
 local windows_shells = {}
-
----@alias cudacompat.Step { words: string[], if_passed: boolean } `if_passed` joins it to the step before
-
----@param command string of quoted words, joined by "&&" and ";"
----@return cudacompat.Step[]
-local function steps_of(command)
-  local steps, at = { { words = {}, if_passed = false } }, 1
-  while at <= #command do
-    local joint, after = command:match("^%s*([&;]*)%s*()", at)
-    if joint ~= "" then
-      steps[#steps + 1] = { words = {}, if_passed = joint == "&&" }
-    end
-    local word = ""
-    at = after
-    while at <= #command and not command:find("^[%s&;]", at) do
-      local piece, stop = command:match("^'([^']*)'()", at)
-      if not piece then
-        piece, stop = command:match("^\\?(.)()", at)
-      end
-      word, at = word .. piece, stop
-    end
-    table.insert(steps[#steps].words, word)
-  end
-  return steps
-end
 
 ---@param text string
 ---@return string text with backslashes, if it starts as a path from a drive
@@ -41,7 +16,7 @@ local function powershell_text(text)
   return "'" .. native(text):gsub("'", "''"):gsub("\226\128[\152-\155]", "%0%0") .. "'"
 end
 
----It would split a word such as -a=1.2 at the dot, and read one such as 1.10 as a number.
+---PowerShell would split -a=1.2 at the dot, and read 1.10 as a number.
 ---@param word string
 ---@return string
 local function powershell_word(word)
@@ -61,14 +36,13 @@ local function cmd_word(word)
 end
 
 ---Windows PowerShell has no "&&".
----@param command string
+---@param steps cudacompat.Step[]
 ---@return string
-function windows_shells.powershell(command)
-  local steps, text = steps_of(command), ""
-  local depth = 0
+function windows_shells.powershell(steps)
+  local text, depth = "", 0
   for index, step in ipairs(steps) do
-    local line = table.concat(lists.map(step.words, powershell_word), " "):gsub("^'", "& '")
-    if step.if_passed then
+    local line = table.concat(lists.map(step, powershell_word), " "):gsub("^'", "& '")
+    if index > 1 and not steps[index - 1].may_fail then
       text, depth = text .. "; if ($?) { " .. line, depth + 1
     else
       text, depth = text .. (" }"):rep(depth) .. (index > 1 and "; " or "") .. line, 0
@@ -77,15 +51,10 @@ function windows_shells.powershell(command)
   return text .. (" }"):rep(depth)
 end
 
----@param command string
+---@param step cudacompat.Step
 ---@return string
-function windows_shells.cmd(command)
-  local text = ""
-  for index, step in ipairs(steps_of(command)) do
-    local joint = step.if_passed and " && " or " & "
-    text = text .. (index > 1 and joint or "") .. table.concat(lists.map(step.words, cmd_word), " ")
-  end
-  return text
+function windows_shells.cmd_command(step)
+  return table.concat(lists.map(step, cmd_word), " ")
 end
 
 ---@param name string

@@ -4,7 +4,15 @@ local cuda = require "cudacompat"
 ---@type cudacompat.Command
 return {
   declare = function(parser)
+    parser
+      :argument("subjects", "Environments or their Pythons, requirements files, binaries, wheels or rocks.")
+      :argname("SUBJECT")
+      :args "*"
     common.declare_check(parser)
+    parser:option("--inventory", "Judge on each kind of node of this inventory."):argname "FILE"
+    parser:option("--partition", "Judge on each kind of node of this partition of the policy."):argname "P"
+    common.declare_policy(parser)
+    common.declare_ignore(parser)
     parser
       :option("-r --requirement", "Judge what this requirements file would install; - is standard input.")
       :target("requirements")

@@ -77,6 +77,23 @@ function common.declare_report(parser)
 end
 
 ---@param parser any
+---@param description string
+function common.declare_goal(parser, description)
+  parser:option("--goal", description):choices { "run", "build" }
+end
+
+---@param parser any
+function common.declare_ignore(parser)
+  parser
+    :option(
+      "--ignore",
+      "A finding's code, or a part, that shall not decide the verdict; repeat it for several."
+    )
+    :argname("NAME")
+    :count "*"
+end
+
+---@param parser any
 function common.declare_check(parser)
   common.declare_gpus(parser)
   parser:option("--toolkit", "A version or a folder."):argname "V|DIR"
@@ -89,9 +106,8 @@ function common.declare_check(parser)
     :argname("F")
     :count "*"
   parser:option("--os", "linux, linux-aarch64, wsl or windows."):argname "OS"
-  parser
-    :option("--goal", "To run, or to build extensions; build if a compiler is named.")
-    :choices { "run", "build" }
+  common.declare_goal(parser, "To run, or to build extensions; build if a compiler is named.")
+  parser:option("--env", "Judge this environment."):argname "DIR"
   parser:flag("--here", "Take the other facts from this machine.")
   parser:option("--snapshot", "Take the other facts from a saved machine."):argname "FILE"
   common.declare_report(parser)

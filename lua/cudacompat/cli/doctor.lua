@@ -8,6 +8,8 @@ return {
     parser:option("--snapshot", "Diagnose a saved machine; - is standard input."):argname "FILE"
     common.declare_gpus(parser)
     parser:flag("--require-gpu", "Having no GPU is an error.")
+    common.declare_goal(parser, "Judge only for running, or also for building extensions.")
+    common.declare_ignore(parser)
     common.declare_policy(parser)
     common.declare_report(parser)
   end,

@@ -2,6 +2,7 @@
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
 local redact = require "cudacompat.snapshot.redact"
+local reports = require "cudacompat.cli.reports"
 
 local markdown = {}
 
@@ -35,6 +36,14 @@ function markdown.of(report, version, snapshot)
   local stack = lists.map(report.stack, function(layer)
     return ("%-9s %-8s %s"):format(layer.layer, layer.status, layer.summary)
   end)
+  for _, part in ipairs(reports.other_parts(report)) do
+    stack[#stack + 1] = ("%-9s %-8s %s %s"):format("part", part.status, part.name, part.version or "")
+  end
+  local on_nodes = report --[[@as cudacompat.NodesReport]]
+  for _, row in ipairs(on_nodes.nodes and reports.node_table(on_nodes) or {}) do
+    stack[#stack + 1] = table.concat(row, "  ")
+  end
+  stack = lists.join(stack, reports.closing_lines(on_nodes))
   local heading = ("### cudacompat %s: %s"):format(version, report.verdict)
   return table.concat(
     lists.join(lists.present(heading, stack[1] and fenced(stack)), lists.map(report.findings, section_of)),

@@ -1,10 +1,13 @@
 -- A report as text that fits a screen: the stack, then the root cause in full, then the rest.
+local catalogue = require "cudacompat.frameworks.catalogue"
 local core = require "cudacompat.base.core"
+local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
+local shell = require "cudacompat.base.shell"
 
 local reports = {}
 
-local MOST = { evidence = 5, fixes = 3, others = 5 }
+local MOST = { evidence = 5, fixes = 3, others = 5, parts = 8 }
 
 local colours = { ok = 32, limited = 33, warning = 33, broken = 31, error = 31, unknown = 35, strong = 1 }
 local layer_names = {
@@ -72,6 +75,72 @@ local function show_in_full(finding, paint, most)
   end)
 end
 
+---A framework has its line in the stack, and the files of `inspect` have theirs.
+---@param report cudacompat.Report|cudacompat.InspectReport
+---@return cudacompat.SubjectPart[] parts the others, with the sound ones last
+function reports.other_parts(report)
+  local lists_frameworks = lists.any(report.stack, function(layer)
+    return layer.layer == "framework"
+  end)
+  local others = lists.filter(not report.files and report.parts, function(part)
+    return not (lists_frameworks and catalogue.module(part.name))
+  end)
+  return lists.ranked(others, function(part)
+    return part.status == "broken" and 0 or part.status == "ok" and 2 or 1
+  end)
+end
+
+---@param report cudacompat.NodesReport
+---@return string[][] rows
+function reports.node_table(report)
+  return lists.join(
+    { { "Nodes", "Hardware", "Verdict" } },
+    lists.map(report.nodes, function(kind)
+      return { kind.nodes, kind.label, kind.verdict .. (kind.code and (" (%s)"):format(kind.code) or "") }
+    end)
+  )
+end
+
+---@param report cudacompat.NodesReport
+---@return string[] lines on what it needs, and on how to ask Slurm for that
+function reports.closing_lines(report)
+  return lists.present(
+    report.needs and ("Needs: %s."):format(report.needs.summary),
+    report.constraint and "Submit with: --constraint=" .. shell.quote(report.constraint),
+    report.exclude and "Submit with: --exclude=" .. shell.quote(report.exclude)
+  )
+end
+
+---@param report cudacompat.Report|cudacompat.NodesReport
+---@param paint fun(style: string, text: string): string
+---@param is_verbose boolean?
+local function show_lines(report, paint, is_verbose)
+  local function show_line(title, status, text)
+    local mark = ("%-8s"):format(status == "none" and "-" or status)
+    output.line(("%-9s %s %s"):format(title, paint(status, mark), output.printable(text)))
+  end
+  for _, layer in ipairs(report.stack) do
+    show_line(layer_names[layer.layer], layer.status, layer.summary)
+  end
+  local parts = reports.other_parts(report)
+  show_some(parts, is_verbose and math.huge or MOST.parts, function(part)
+    show_line("Part", part.status, part.name .. (part.version and " " .. part.version or ""))
+  end)
+  if report.stack[1] or parts[1] then
+    output.line ""
+  end
+  if report.nodes then
+    output.table(reports.node_table(report --[[@as cudacompat.NodesReport]]))
+    output.line ""
+  end
+  output.line("Verdict: " .. paint(report.verdict, report.verdict))
+  for _, line in
+    ipairs(reports.closing_lines(report --[[@as cudacompat.NodesReport]]))
+  do
+    output.line(output.printable(line))
+  end
+end
+
 ---@param report cudacompat.Report
 ---@param options { json?: boolean, verbose?: boolean }
 ---@return integer status
@@ -81,17 +150,7 @@ function reports.show(report, options)
     return output.statuses[report.verdict]
   end
   local paint = painter()
-  for _, layer in ipairs(report.stack) do
-    local mark = ("%-8s"):format(layer.status == "none" and "-" or layer.status)
-    output.line(
-      ("%-9s %s %s"):format(
-        layer_names[layer.layer],
-        paint(layer.status, mark),
-        output.printable(layer.summary)
-      )
-    )
-  end
-  output.line((report.stack[1] and "\n" or "") .. "Verdict: " .. paint(report.verdict, report.verdict))
+  show_lines(report, paint, options.verbose)
 
   local others = {}
   for index, finding in ipairs(report.findings) do

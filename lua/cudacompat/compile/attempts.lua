@@ -39,7 +39,7 @@ end
 
 local USING_STD = "using%s+namespace%s+std"
 
--- Source that is written for NVRTC may declare such names itself, so each of these waits for a log that asks for it.
+-- Source that is written for NVRTC may declare such names itself, so each addition waits until a log asks.
 ---@type cudacompat.Amendment[]
 local amendments = {
   {

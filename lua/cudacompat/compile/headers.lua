@@ -9,7 +9,7 @@ local headers = {}
 local standard = stand_ins.standard
 
 -- libcu++'s <cmath> brings CUDA's __half and functions of its own, which clash with much that nvcc accepts. But
--- it has to come first in a program that has it anyway, so it is left out only beside headers that do without it.
+-- where another header brings <cmath> anyway, <cmath> has to come first. The headers below do bring it.
 local WITH_MATH =
   "algorithm array chrono complex concepts functional iterator numbers numeric optional span variant"
 local may_bring_math = {}

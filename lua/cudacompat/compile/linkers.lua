@@ -1,6 +1,7 @@
 -- Which nvJitLink can link a job; or why none can, and what to install.
 local active_policy = require "cudacompat.policy.active_policy"
 local candidates = require "cudacompat.discover.candidates"
+local choice = require "cudacompat.discover.choice"
 local core = require "cudacompat.base.core"
 local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local lists = require "cudacompat.base.lists"
@@ -64,6 +65,12 @@ local function device_runtime(installs, release)
   end
 end
 
+---@param part cudacompat.Candidate
+---@return string?
+local function release_of(part)
+  return (part.version or ""):match "^%d+%.%d+"
+end
+
 ---@param installs cudacompat.Install[]
 ---@param job cudacompat.LinkJob
 ---@param policy? cudacompat.Policy
@@ -71,44 +78,33 @@ end
 ---@return string? message
 ---@return string? code
 local function choose(installs, job, policy)
-  local objections, first_code = {}, nil
-  for _, part in ipairs(candidates.installed(installs, { asked = "nvjitlink", name = "nvjitlink" })) do
-    local release = (part.version or ""):match "^%d+%.%d+"
-    ---@type string?, string?, string?
-    local target, reason, code =
-      nil, part.problem or "is of no version that its files tell", "toolkit-incomplete"
-    if release and not part.problem then
-      target, reason, code = target_for(release, job)
-    end
-    if target and policy then
-      local objection, soft = policy:objection(release)
-      reason, code = not soft and objection or nil, "policy-denied"
-    end
-    if not reason and core.file_kind(part.real_path) then
-      return {
-        path = part.real_path,
-        version = part.version,
-        target = target,
-        runtime = device_runtime(installs, release),
-      }
-    end
-    objections[#objections + 1] = ("\n  %s (%s) %s."):format(
-      part.path,
-      part.version or "version unknown",
-      reason
-    )
-    first_code = first_code or code
+  local parts = candidates.installed(installs, { asked = "nvjitlink", name = "nvjitlink" })
+  local contenders = choice.weigh(parts, {
+    policy = policy,
+    release_of = release_of,
+    judge = function(part)
+      local release = release_of(part)
+      if part.problem or not release then
+        return nil, part.problem or "is of no version that its files tell", "toolkit-incomplete"
+      elseif not core.file_kind(part.real_path) then
+        return nil, "has been removed", "not-found"
+      end
+      local target, reason, code = target_for(release, job)
+      return target and { path = part.real_path, version = part.version, target = target }, reason, code
+    end,
+  })
+  local linker = choice.uses(contenders)[1]
+  if linker then
+    linker.runtime = device_runtime(installs, release_of(linker) --[[@as string]])
+    return linker
   end
   local wanted = core.satisfies(job.newest or "0", ">=12") and job.newest or "12.9"
-  local advice = ("\nnvJitLink %s would do: %s"):format(
-    wanted,
-    cuda_packages.command({ origin = "wheel", version = wanted }, "nvjitlink")
-  )
-  local headline = objections[1] and ("no nvJitLink can link for %s:"):format(job.goal)
-    or "found no nvJitLink."
-  return nil,
-    headline .. table.concat(objections) .. (target_for(wanted, job) and advice or ""),
-    first_code or "not-found"
+  local command = cuda_packages.command({ origin = "wheel", version = wanted }, "nvjitlink")
+  return choice.refusal(contenders, {
+    none_suits = ("no nvJitLink can link for %s:"):format(job.goal),
+    none_found = "found no nvJitLink.",
+    fix = target_for(wanted, job) and ("nvJitLink %s would do: %s"):format(wanted, command),
+  })
 end
 
 ---@param places cudacompat.LinkOptions

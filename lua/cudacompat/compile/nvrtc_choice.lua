@@ -1,4 +1,5 @@
 -- Which NVRTCs can do a job, best first; or why none can, and what to install.
+local choice = require "cudacompat.discover.choice"
 local core = require "cudacompat.base.core"
 local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local lists = require "cudacompat.base.lists"
@@ -70,7 +71,7 @@ end
 
 ---@param job cudacompat.CompileJob
 ---@return string
-local function advice(job)
+local function fix(job)
   local releases, best, best_distance = core.releases(), nil, math.huge
   for _, release in ipairs(releases) do
     local target = target_for(job, release.version)
@@ -101,36 +102,26 @@ end
 ---@return string? message
 ---@return string? code
 function nvrtc_choice.rank(nvrtcs, job, policy)
-  nvrtcs = policy and policy:preferred(nvrtcs, function(nvrtc)
-    return nvrtc.release
-  end) or nvrtcs
-  local choices, objections, first_code = {}, {}, nil
-  for _, nvrtc in ipairs(nvrtcs) do
-    local target, reason, code = nil, nvrtc.problem, nvrtc.code
-    if policy and not reason then
-      local objection, soft = policy:objection(nvrtc.release)
-      reason, code = not soft and objection or nil, "policy-denied"
-    end
-    if not reason then
-      target, reason, code = target_for(job, nvrtc.release, nvrtc.hints)
-    end
-    if target then
-      choices[#choices + 1] = { nvrtc = nvrtc, target = target }
-    else
-      objections[#objections + 1] = ("  %s (%s) %s."):format(
-        nvrtc.path,
-        nvrtc.version or "version unknown",
-        reason
-      )
-      first_code = first_code or code
-    end
-  end
+  local contenders = choice.weigh(nvrtcs, {
+    policy = policy,
+    release_of = function(nvrtc)
+      return nvrtc.release
+    end,
+    judge = function(nvrtc)
+      if nvrtc.problem then
+        return nil, nvrtc.problem, nvrtc.code
+      end
+      local target, reason, code = target_for(job, nvrtc.release, nvrtc.hints)
+      return target and { nvrtc = nvrtc, target = target }, reason, code
+    end,
+  })
+  local choices = choice.uses(contenders)
   if not choices[1] then
-    local headline = nvrtcs[1] and ("no NVRTC can compile%s:"):format(job.goal and " for " .. job.goal or "")
-      or "found no NVRTC."
-    return nil,
-      table.concat(lists.join({ headline }, objections, { advice(job) }), "\n"),
-      first_code or "not-found"
+    return choice.refusal(contenders, {
+      none_suits = ("no NVRTC can compile%s:"):format(job.goal and " for " .. job.goal or ""),
+      none_found = "found no NVRTC.",
+      fix = fix(job),
+    })
   end
   return lists.ranked(choices, function(each)
     local lacking = lists.filter(job.headers, function(name)

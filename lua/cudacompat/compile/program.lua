@@ -3,7 +3,6 @@ local cache = require "cudacompat.compile.cache"
 local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local matches_after = require "cudacompat.compile.matches_after"
 local parameters = require "cudacompat.compile.parameters"
 local ptx = require "cudacompat.compile.ptx"
 local signatures = require "cudacompat.compile.signatures"
@@ -13,7 +12,7 @@ local types = require "cudacompat.compile.types"
 
 local program = {}
 
--- With none of these, a struct's fields lie where C would put them.
+-- In a source with none of these words, structs have C's plain layout.
 local ALIGNING_WORDS = { "alignas", "__align__", "aligned", "align(", "pack(", "packed", "no_unique_address" }
 local GRID_WORD = "this_grid"
 local SPACES = { "__device__", "__constant__", "__managed__" }
@@ -106,13 +105,27 @@ local function ask(job, questions, only_cached)
   return compiled, message, code
 end
 
----The names that look as if they were declared as globals. It saves a second compile where it is right.
+---Many times faster than gmatch on a long source, since the pattern is tried only where a plain search stops.
+---@param source string
+---@param space string such as "__device__"
+---@return string[] declarations what follows each use of the space, up to a value or a body
+local function declarations_in(source, space)
+  local declarations = {}
+  local _, last = source:find(space, 1, true)
+  while last do
+    declarations[#declarations + 1] = source:match("^([^;(){}=#]*)[;={]", last + 1)
+    _, last = source:find(space, last + 1, true)
+  end
+  return declarations
+end
+
+---The names that look as if they were declared as globals. A right guess saves a second compile.
 ---@param request cudacompat.Request
 ---@return string[]
 local function guessed_globals(request)
   local names = {}
   for _, space in ipairs(SPACES) do
-    for _, declaration in ipairs(matches_after(request.source, space, "^([^;(){}=#]*)[;={]")) do
+    for _, declaration in ipairs(declarations_in(request.source, space)) do
       local declarators = declaration:gsub("%b<>", ""):gsub("%b[]", ""):gsub("struct%s*$", "") .. ","
       for name in declarators:gmatch "([%a_][%w_]*)%s*," do
         names[#names + 1] = name

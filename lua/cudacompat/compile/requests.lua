@@ -4,7 +4,6 @@ local core = require "cudacompat.base.core"
 local headers = require "cudacompat.compile.headers"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local matches_after = require "cudacompat.compile.matches_after"
 
 local requests = {}
 
@@ -214,7 +213,7 @@ local function with_headers(request, text)
   local function want(header)
     wanted[#wanted + 1] = not lists.position(wanted, header) and header or nil
   end
-  request.included = matches_after(text, "#", '^[ \t]*include[ \t]*[<"]?([%w_.]*/?[%w_.+]*)')
+  request.included = core.included_names(text)
   for _, name in ipairs(request.included) do
     if headers.is_standard(name) then
       want(telling_header_of["cuda/"])

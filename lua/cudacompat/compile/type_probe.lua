@@ -1,6 +1,6 @@
 -- The C++ that tells the types of kernels and globals, in the compile that makes them. PTX would tell
 -- only their widths. Templates reduce a type to numbers, which are then read off a mangled name.
--- It stands before the user's source, where no macro of theirs can touch it.
+-- The probe stands before the user's source, out of reach of the user's macros.
 local type_probe = {}
 
 type_probe.FILE = "cudacompat's signature reader"

@@ -27,6 +27,7 @@ return {
   { "no-policy",                   "toolkit",   of_policy = true },
   { "package-damaged",             "framework" },
   { "framework-no-build",          "framework" },
+  { "platform-mismatch",           "framework" },
   { "framework-cpu-only",          "framework" },
   { "arch-dropped",                "code" },
   { "driver-too-old",              "driver" },

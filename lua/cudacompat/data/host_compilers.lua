@@ -61,11 +61,11 @@ host_compilers.versions = {
 ---@field os? string
 ---@field by_source? boolean only some sources show it
 ---@field sometimes? boolean it is seen seldom, or only with some of the toolkit's updates
----@field cure? string beside another toolkit or compiler
+---@field fix_by_hand? string beside another toolkit or compiler
 ---@field message? string[] phrases that show it in a log
 ---@field near? string a pattern for the text around such a phrase, squeezed, with a "|" in the phrase's place
 ---@field in_log? string in the place of the reason, where the message is that of other rows too
----@field advice? string for a log that names no versions to try fixes on
+---@field general_fix? string for a log that names no versions to try fixes on
 
 ---@type cudacompat.KnownBad[]
 host_compilers.known_bad = {
@@ -75,9 +75,9 @@ host_compilers.known_bad = {
     by_source = true,
     includes = "pybind11",
     reason = 'A bug in nvcc 11.5 and 11.6 fails on pybind11\'s cast.h ("Tuple"). Another MSVC does not cure it.',
-    cure = "Keep pybind11 out of the .cu files: include ATen/ATen.h there in place of torch/extension.h.",
+    fix_by_hand = "Keep pybind11 out of the .cu files: include ATen/ATen.h there in place of torch/extension.h.",
     message = { 'too few arguments for template template parameter "Tuple"' },
-    advice = "Build with CUDA 11.7 or 11.8, and see that CUDA_PATH and PATH lead to that nvcc.",
+    general_fix = "Build with CUDA 11.7 or 11.8, and see that CUDA_PATH and PATH lead to that nvcc.",
   },
   {
     cuda = "<=11.5",
@@ -114,7 +114,7 @@ host_compilers.known_bad = {
     message = { "parameter packs not expanded with" },
     near = "std_function%.h.*|",
     in_log = "nvcc 11.4 to 11.6.0 fails on <functional> of gcc 11.",
-    advice = "Name g++-10 as the host compiler, or use a newer toolkit; Ubuntu's /usr/bin/nvcc may be the one that runs.",
+    general_fix = "Name g++-10 as the host compiler, or use a newer toolkit; Ubuntu's /usr/bin/nvcc may be the one that runs.",
   },
   {
     cuda = "11.6, <=11.6.55",
@@ -137,27 +137,27 @@ host_compilers.known_bad = {
     reason = 'With gcc 12, these nvccs fail on cast.h of pybind11 from before October 2023 ("expected template-name").',
     message = { "expected template-name before" },
     near = "cast%.h.*|",
-    advice = "Upgrade pybind11 to 2.12 or later, or the PyTorch that brings it.",
+    general_fix = "Upgrade pybind11 to 2.12 or later, or the PyTorch that brings it.",
   },
   { -- NVIDIA/cuda-samples issue 378
     cuda = "<=12.9",
     glibc = ">=2.41",
     declared = "sinpi",
     reason = "glibc 2.41 declares sinpi and cospi in a way that this toolkit's header contradicts. Another gcc does not cure it.",
-    cure = "Mark sinpi, sinpif, cospi and cospif noexcept in the toolkit's crt/math_functions.h.",
+    fix_by_hand = "Mark sinpi, sinpif, cospi and cospif noexcept in the toolkit's crt/math_functions.h.",
     message = { "exception specification is incompatible with that of previous function" },
     near = "|[sc][io][ns]pi",
-    advice = "Use CUDA 13.0 or later.",
+    general_fix = "Use CUDA 13.0 or later.",
   },
   { -- NixOS/nixpkgs pull request 484031
     cuda = "<=13.1",
     glibc = ">=2.42",
     declared = "rsqrt",
     reason = "glibc 2.42 declares rsqrt in a way that this toolkit's header contradicts. Another gcc does not cure it.",
-    cure = "Mark rsqrt and rsqrtf noexcept in the toolkit's crt/math_functions.h and .hpp.",
+    fix_by_hand = "Mark rsqrt and rsqrtf noexcept in the toolkit's crt/math_functions.h and .hpp.",
     message = { "exception specification is incompatible with that of previous function" },
     near = "|rsqrt",
-    advice = "Use CUDA 13.2 or later.",
+    general_fix = "Use CUDA 13.2 or later.",
   },
 }
 

@@ -34,14 +34,15 @@ return {
   for_gpus = {
     "xformers", "flash-attn*", "flashinfer*", "vllm", "sglang", "sgl-kernel", "bitsandbytes", "deepspeed", "apex", "mamba-ssm",
     "causal-conv1d", "auto-gptq", "autoawq*", "exllamav[23]", "sageattention", "transformer-engine*", "torch-scatter", "torch-sparse",
-    "torch-cluster", "pyg-lib", "torchtext", "torchcodec", "torch-tensorrt", "tensorrt*", "mmcv*", "pycuda", "numba-cuda",
+    "torch-cluster", "torch-spline-conv", "pytorch3d", "cudf", "cuml", "cugraph", "dask-cuda", "rmm",
+    "pyg-lib", "torchtext", "torchcodec", "torch-tensorrt", "tensorrt*", "mmcv*", "pycuda", "numba-cuda",
     "ctranslate2", "warp-lang", "*-gpu", "*-cu1[0-9]*", "*-cuda1[0-9]*",
   },
 
   -- Extras that bring CUDA's wheels. An installer does not record which were asked for.
   cuda_extras = { "cuda", "cuda1[0-9]*", "*-cuda", "cudnn", "ctk" },
 
-  -- These carry one library for each CUDA release. Before this version, they load only that of the exact release.
+  -- Packages with a library for each CUDA release. Before the version given, only the exact release's is loaded.
   exact_release_before = { bitsandbytes = "0.50" },
 
   -- The number in a library's name, by CUDA's major. From 12 on, that of the others is the major itself.

@@ -3,6 +3,7 @@ local core = require "cudacompat.base.core"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 
+local choice = lazy "cudacompat.discover.choice"
 local toolkits = lazy "cudacompat.discover.toolkits"
 
 local target_toolkit = {}
@@ -54,10 +55,10 @@ end
 ---@return string? nvcc
 local function nvcc_of_tool(options)
   local tool = not (options.toolkit or options.env) and tool_of_format[options.format or "nvcc"]
-  local choice = lists.find(tool and core.nvcc_choices(), function(choice)
-    return choice.tool == tool
+  local pick = lists.find(tool and core.nvcc_choices(), function(each)
+    return each.tool == tool
   end)
-  return choice and choice.real_path
+  return pick and pick.real_path
 end
 
 ---@param text string such as "12.4" or "cuda-12.4", or else a folder
@@ -88,20 +89,24 @@ function target_toolkit.choose(options)
   end
   local all = found.toolkits
   -- NVRTC stands in for a missing nvcc, since it has the same targets.
-  for _, name in ipairs(options.format == "nvrtc" and { "nvrtc", "nvcc" } or { "nvcc", "nvrtc", "ptxas" }) do
-    for _, toolkit in ipairs(all) do
-      local compiler = toolkit.components[name]
-      if compiler and compiler.version then
-        local note = not named and ("for %s %s at %s"):format(name, compiler.version, compiler.path)
-        return of_version(
-          compiler.version,
-          toolkits.target_hints(toolkit.components["nvrtc-builtins"]),
-          lists.present(note)
-        )
-      end
-    end
-  end
-  if named and all[1] and all[1].version then
+  local names = options.format == "nvrtc" and { "nvrtc", "nvcc" } or { "nvcc", "nvrtc", "ptxas" }
+  local best = choice.uses(choice.weigh(all, {
+    judge = function(toolkit)
+      local name = lists.find(names, function(each)
+        return (toolkit.components[each] or {}).version
+      end)
+      return name and { name = name, components = toolkit.components }
+    end,
+    penalty = function(use)
+      return lists.position(names, use.name) --[[@as integer]]
+    end,
+  }))[1]
+  if best then
+    local compiler, hints =
+      best.components[best.name], toolkits.target_hints(best.components["nvrtc-builtins"])
+    local note = not named and ("for %s %s at %s"):format(best.name, compiler.version, compiler.path)
+    return of_version(compiler.version, hints, lists.present(note))
+  elseif named and all[1] and all[1].version then
     return of_version(all[1].version, nil, {})
   end
   return nil,

@@ -3,9 +3,9 @@
 ---@class cudacompat.LogCause
 ---@field [1] string its summary
 ---@field [2]? string what would show that it is the cause
----@field try? string advice
+---@field try? string fix
 ---@field run? string a command for that, on Linux
----@field windows? string advice in the place of both, on Windows
+---@field windows? string fix in the place of both, on Windows
 ---@field wsl? string likewise under WSL
 ---@field build? boolean it arises in a build
 ---@field roots? string findings of the rules that lie behind it

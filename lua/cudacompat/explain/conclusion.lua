@@ -1,11 +1,11 @@
 -- Weighs a log's symptoms against what the rules found in its facts.
 local causes = require "cudacompat.explain.causes"
 local codes = require "cudacompat.model.codes"
+local commands = require "cudacompat.fixes.commands"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local log_notes = require "cudacompat.explain.log_notes"
 local rules = require "cudacompat.rules"
-local search = require "cudacompat.fixes.search"
 local weights = require "cudacompat.explain.weights"
 
 local conclusion = {}
@@ -37,13 +37,13 @@ end
 
 ---@param cause cudacompat.LogCause
 ---@param host cudacompat.Host
----@return cudacompat.Remedy[]
-local function advice_of(cause, host)
+---@return cudacompat.Fix[]
+local function fixes_of(cause, host)
   local own = host.os == "windows" and cause.windows or host.platform == "wsl" and cause.wsl
-  local portable = (cause.run or ""):find "^cudacompat" ~= nil
+  local steps = (cause.run or ""):find "^cudacompat" and { lists.words(cause.run) }
   return lists.present(
     own and { summary = own }
-      or cause.try and { summary = cause.try, command = cause.run, portable = portable }
+      or cause.try and { summary = cause.try, steps = steps, sh = not steps and cause.run or nil }
   )
 end
 
@@ -75,8 +75,8 @@ local function findings_for(symptom, keys, host)
       severity = severity_of(symptom, keys, key),
       summary = hedge .. (is_own and symptom.summary or cause[1]),
       evidence = lists.present(quotation(symptom), decider and ("To decide it, look at %s."):format(decider)),
-      fixes = lists.map(is_own and symptom.advice or advice_of(cause, host), function(remedy)
-        return search.as_fix(remedy, false, host.os)
+      fixes = lists.map(is_own and symptom.fixes or fixes_of(cause, host), function(fix)
+        return commands.reported({ host = host }, fix, false)
       end),
     }
   end)
@@ -122,7 +122,7 @@ local function merge(ruled, symptoms, snapshot, notes)
       local is_error = finding.severity == "error"
       if lists.position(ruled, finding) then -- a message that names a target is about that one, and not the GPU's
         local has_fix = finding.severity ~= "info" and finding.fixes[1]
-        return is_error and not symptom.advice or has_fix and not keys[2] and not symptom.decide
+        return is_error and not symptom.fixes or has_fix and not keys[2] and not symptom.decide
       elseif keys[2] then
         return certain[finding] or is_error and lists.position(lists.map(keys, code_of), finding.code)
       end
@@ -271,6 +271,10 @@ function conclusion.draw(report, symptoms, snapshot, notes, stated)
   end)
   qualify_fixes(report, snapshot)
   rules.mark(report.stack, report.findings)
+  for _, part in ipairs(report.parts) do
+    part.status = "ok" -- the log has changed what the findings weigh
+  end
+  rules.mark_parts(report.parts, report.findings)
 end
 
 return conclusion

@@ -2,6 +2,8 @@
 -- owns what is missing. Then the things and what is said of them.
 local catalogue = require "cudacompat.frameworks.catalogue"
 local lists = require "cudacompat.base.lists"
+local loader_errors = require "cudacompat.explain.loader_errors"
+local meanings = require "cudacompat.explain.meanings"
 local statements = require "cudacompat.explain.statements"
 
 local guesses = {}
@@ -72,7 +74,7 @@ local function of_header(header)
   if lists.position(basic_headers, header) then -- the compiler runs outside its own environment
     return "prerequisite-missing host-compiler-missing"
   end
-  local is_of_cuda = statements.component_of(header)
+  local is_of_cuda = loader_errors.component_of(header)
     or has_any(header, beyond_the_toolkit)
     or header:find "cuda"
   return is_of_cuda and "toolkit-incomplete" or ELSEWHERE
@@ -141,7 +143,7 @@ end
 local function of_loader(statement, notes)
   local wanted = statement.wanted or ""
   local component, by_gpu_package =
-    statements.component_of(wanted), notes.gpu_package or statement.things.cuda or wanted:find "cuda"
+    loader_errors.component_of(wanted), notes.gpu_package or statement.things.cuda or wanted:find "cuda"
   if component and component.kind == "driver" then
     return statement.fault == "symbol" and "driver-too-old/call" or "driver-missing"
   elseif has_any(wanted, beside_the_driver) then
@@ -165,91 +167,6 @@ local function of_loader(statement, notes)
   end
   return wanted:find "%.dll" and "prerequisite-missing library-missing" or ELSEWHERE
 end
-
--- The things that a statement must name; what it must say, as any of these; and the causes. The first that fits counts.
--- stylua: ignore
-local meanings = {
-  { "memory gpu",            "",                             "out-of-memory" },
-  { "memory framework",      "",                             "out-of-memory" },
-  { "request_for_targets",   "missing invalid",              "arch-list-invalid gpus-hidden" },
-  { "optix",                 "unsupported",                  "driver-too-old" },
-  { "optix",                 "missing",                      "driver-missing container-misconfigured" },
-  { "encoder gpu",           "missing",                      "gpu-lacks-feature gpus-hidden" },
-  { "engine target",         "mismatch",                     "no-kernel-image" },
-  { "engine",                "mismatch",                     "package-mismatch" },
-  { "operator target",       "unsupported missing",          "no-kernel-image" },
-  { "operator cuda",         "missing",                      "framework-cpu-only/extension no-kernel-image" },
-  { "library_build cuda",    "missing",                      "framework-no-build library-missing" },
-  { "nccl",                  "built_without",                "framework-cpu-only/program" },
-  { "hardware_fault kernel_module", "",                      "gpu-faulty" },
-  { "kernel_module",         "failed",                       "driver-missing/build" },
-  { "kernel_fault cuda",     "",                             "kernel-failed" },
-  { "memory cuda",           "",                             "out-of-memory" },
-  { "selected_device target", "unsupported",                 "no-kernel-image gpu-lacks-feature" },
-  { "target",                "built_without",                "no-kernel-image" },
-  { "cuda",                  "built_without",                "framework-cpu-only/program" },
-  { "gpu",                   "built_without",                "framework-cpu-only/program" },
-  { "wheel framework",       "missing unsupported failed",   "framework-no-build" },
-  { "wheel cuda",            "missing unsupported",          "framework-no-build" },
-  { "ptx_target",            "unsupported",                  "arch-too-new" },
-  { "ptx",                   "unsupported too_new mismatch", "ptx-too-new" },
-  { "container driver",      "failed",                       "driver-missing container-misconfigured" },
-  { "driver",                "too_old needs",                "driver-too-old" },
-  { "driver toolkit",        "missing",                      "no-toolkit driver-too-old" },
-  { "driver",                "unsupported too_new",          "driver-too-old program-too-old" },
-  { "nvml",                  "mismatch",                     "driver-library-mismatch" },
-  { "driver",                "mismatch",                     "driver-too-old driver-library-mismatch" },
-  { "driver",                "missing",                      "driver-missing" },
-  { "feature target",        "needs unsupported",            "gpu-lacks-feature" },
-  { "feature gpu",           "needs unsupported",            "gpu-lacks-feature" },
-  { "any_gpu",               "needs missing",                "gpus-hidden driver-missing no-gpu" },
-  { "toolkit",               "cannot_compile",               "host-compiler-unsupported toolchain-known-bad" },
-  { "toolkit target",        "needs",                        "arch-too-new project-rejects-toolkit" },
-  { "toolkit target",        "unsupported",                  "arch-too-new arch-dropped" },
-  { "source_compiler target", "unsupported",                 "arch-too-new no-kernel-image" },
-  { "target build_tool",     "unsupported missing failed",   "arch-list-invalid/cmake" },
-  { "target",                "needs too_old",                "gpu-lacks-feature no-kernel-image" },
-  { "target",                "missing",                      "TARGET" },
-  { "target",                "unsupported mismatch invalid", "no-kernel-image arch-list-invalid" },
-  { "cudnn",                 "mismatch too_old",             "cudnn-mismatch" },
-  { "cudnn",                 "missing",                      "library-missing toolkit-incomplete" },
-  { "compiler cuda",         "unsupported too_new mismatch too_old needs", "host-compiler-unsupported" },
-  { "compiler toolkit",      "unsupported too_new mismatch too_old needs", "host-compiler-unsupported" },
-  { "build_tool toolkit",    "missing",                      "no-toolkit" },
-  { "build_tool cuda",       "needs too_old",                "build-tool-too-old" },
-  { "framework toolkit",     "mismatch",                     "toolkit-framework-mismatch" },
-  { "solver cuda",           "",                             "package-mismatch" },
-  { "library",               "mismatch too_old",             "library-shadowed" },
-  { "nccl",                  "failed",                       "nccl-failed" },
-  { "library",               "missing needs",                "library-missing toolkit-incomplete" },
-  { "toolkit_part",          "missing",                      "toolkit-incomplete" },
-  { "toolkit",               "missing",                      "no-toolkit" },
-  { "toolkit",               "needs unsupported too_old too_new", "project-rejects-toolkit" },
-  { "toolkit",               "mismatch",                     "toolkit-ambiguous toolkit-framework-mismatch" },
-  { "container gpu",         "failed missing",               "container-misconfigured" },
-  { "container cuda",        "failed missing",               "container-misconfigured" },
-  { "gpu cuda",              "unsupported mismatch",         "no-kernel-image" },
-  { "gpu cuda",              "missing",                      "gpus-hidden driver-missing no-gpu" },
-  { "prerequisite cuda",     "missing failed",               "prerequisite-missing" },
-  { "framework",             "mismatch",                     "package-mismatch" },
-  { "cuda",                  "missing",                "UNAVAILABLE" },
-  { "driver",                "failed",                       "driver-failed driver-missing driver-stub-loaded" },
-}
-
--- These name no part of CUDA. In a log that has no word of GPUs, they give only a warning.
--- stylua: ignore
-local meanings_beside_cuda = {
-  { "prerequisite",          "missing needs failed",         "prerequisite-missing" },
-  { "memory",                "",                             "out-of-memory" },
-  { "helper",                "missing needs",                "prerequisite-missing" },
-  { "operator",              "unsupported",                  "gpu-lacks-feature no-kernel-image" },
-  { "compiler",              "missing",                      "host-compiler-missing" },
-  { "compiler",              "too_old unsupported",          "host-compiler-unsupported" },
-  { "solver",                "",                             "package-mismatch" },
-  { "compiler",              "needs",                        "host-compiler-missing" },
-  { "gpu",                   "unsupported too_old",          "no-kernel-image gpu-lacks-feature" },
-  { "gpu",                   "missing",                      "gpus-hidden driver-missing no-gpu framework-cpu-only" },
-}
 
 ---@param statement cudacompat.Statement
 ---@param rows string[][]
@@ -278,7 +195,7 @@ local function bound_in(statement)
     or text:match "minimum %D-(%d+%.%d+)"
 end
 
-local advice_with_bound = {
+local fixes_with_bound = {
   ["project-rejects-toolkit"] = "Build with CUDA %s or later, or use an older release of the project.",
   ["driver-too-old"] = "Upgrade the driver to one for %s or later, or use an older build of the program.",
   ["build-tool-too-old"] = "Install version %s or later of the build tool; pip and conda have CMake.",
@@ -325,7 +242,7 @@ local function causes_of(statement, notes)
   elseif statement.things.driver and not is_about_gpus and not statement.text:find "cu[di]" then -- a database has drivers too
     return causes
   end
-  causes = causes or of_words(statement, meanings) or of_words(statement, meanings_beside_cuda)
+  causes = causes or of_words(statement, meanings.of_cuda) or of_words(statement, meanings.beside_cuda)
   if by_occasion[causes] then
     return by_occasion[causes][notes.building and "building" or "running"]
   end
@@ -350,7 +267,7 @@ function guesses.of(line, notes)
     statement.tone = "warning" -- CMake reports so on what is optional
   end
   local first, bound = causes:match "%S+", bound_in(statement)
-  local advice = bound and advice_with_bound[first]
+  local fix = bound and fixes_with_bound[first]
   local component = first == "library-missing" and statement.library
   return {
     causes = causes,
@@ -360,15 +277,14 @@ function guesses.of(line, notes)
     tone = statement.tone,
     quote = statement.quote,
     count = 1,
-    advice = advice and { { summary = advice:format(bound), cost = "version" } }
+    fixes = fix and { { summary = fix:format(bound), cost = "version" } }
       or component and {
         {
           summary = ("Install %s for the CUDA that the program was built with; this looks for a copy."):format(
             component.name
           ),
-          command = "cudacompat find " .. component.name .. " --all",
+          steps = { { "cudacompat", "find", component.name, "--all" } },
           cost = "package",
-          portable = true,
         },
       }
       or nil,

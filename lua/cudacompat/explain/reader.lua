@@ -34,7 +34,7 @@ local MOST_LINES = 200 -- of those that tell of trouble, from the start of the l
 ---@field causes string joined by blanks
 ---@field subject? string tells it from others with these causes
 ---@field summary? string in the place of the first cause's
----@field advice? cudacompat.Remedy[] likewise
+---@field fixes? cudacompat.Fix[] likewise
 ---@field weak? boolean healthy programs print it too
 ---@field survivable? boolean it is only a warning in a log that shows success and no failure
 ---@field vague? boolean it is left out if anything else explains the failure
@@ -79,8 +79,7 @@ local search, rows_of, tells_of_trouble
 
 ---@return cudacompat.MessageRow[] rows those that give only facts first
 function reader.rows()
-  local rows =
-    lists.join(harmless, calls, tools, known_bad, system)
+  local rows = lists.join(harmless, calls, tools, known_bad, system)
   for _, name in ipairs(catalogue.ranked_names()) do
     rows = lists.join(rows, catalogue.module(name).messages)
   end

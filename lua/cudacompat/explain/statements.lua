@@ -3,6 +3,7 @@ local catalogue = require "cudacompat.frameworks.catalogue"
 local core = require "cudacompat.base.core"
 local lexicon = require "cudacompat.explain.lexicon"
 local lists = require "cudacompat.base.lists"
+local loader_errors = require "cudacompat.explain.loader_errors"
 
 local statements = {}
 
@@ -91,24 +92,6 @@ local diagnostics = {
   "^(%s*)error: ([\"'][%w_]+[\"'] %a* ?%a* ?%a*declared.*)",
 }
 
--- glibc, musl, Windows and ctypes, Java, .NET, and programs that call dlopen themselves.
--- stylua: ignore
-local loaders = {
-  absent = {
-    "([%w_.+-]+): cannot open shared object", "error loading shared library ([%w_.+-]+)", "could not find module '[^']-([%w_.+-]+)'",
-    "winerror 126.-([%w_.+-]+%.dll)", "dll load failed while importing ([%w_]+): the specified module", "no ([%w_.+-]+) in java%.library%.path",
-    "([%w_.+-]+%.dll): can't find dependent libraries", "unable to load dll '[^']-([%w_.+-]+)'", "unable to load shared library '[^']-([%w_.+-]+)'",
-    "dllnotfoundexception: ([%w_.+-]+)$", "([%w_.+-]+%.dll)['\"]? [%a ]-not [%a ]-found", "([%w_.+-]+%.dll) is missing", "error 126.-([%w_.+-]+%.dll)",
-    "[nt]o?t? load .-%f[%w_+-]([%w_+-]+%.so[%d.]*)", "[nt]o?t? load .-%f[%w_+-]([%w_+-]+%.dll)",
-  },
-  symbol = {
-    "([%w_.+-]+): undefined symbol", "error relocating [^:]-([%w_.+-]+):", "dll load failed while importing ([%w_]+): the specified procedure",
-    "winerror 127.-([%w_.+-]+%.dll)", "([%w_.+-]+): version [`'][%w_.]+' not found", "entry point .- could not be located in .-([%w_.+-]+%.[dp][ly][ld])", "(%S+) could not be located in the dynamic link",
-  },
-  damaged = { "([%w_.+-]+): invalid elf header", "([%w_.+-]+): file too short", "([%w_.+-]+): cannot enable executable stack", "winerror 193.-([%w_.+-]+%.dll)" },
-  other = { "dll load failed while importing ([%w_]+)", "(dll load failed)", "winerror 1114.-([%w_.+-]+%.dll)" },
-}
-
 -- GNU ld, lld, MSVC's link and cgo. Each gives the symbol.
 local linkers = {
   "undefined reference to [`'](.*)",
@@ -136,31 +119,16 @@ local function read_form(statement, line)
     statement.form = "linker"
     return line
   end
-  for _, fault in ipairs { "symbol", "damaged", "absent", "other" } do
-    statement.wanted = first_match(line, loaders[fault])
-    if statement.wanted then
-      statement.form, statement.fault = "loader", fault
-      return line
-    end
+  statement.fault, statement.wanted = loader_errors.in_line(line)
+  if statement.fault then
+    statement.form = "loader"
+    return line
   end
   statement.kind = line:match "^error: (%l+error):"
     or line:match "^%W*([%l_.]*error):"
     or line:match "^%W*([%l_.]*exception):"
   statement.form = statement.kind and statement.kind ~= "error" and "exception" or nil
   return line
-end
-
----@param name string a library's, a DLL's or a header's, in lower case
----@return cudacompat.CoreComponent?
-function statements.component_of(name)
-  local stem = name
-    :gsub("^lib", "")
-    :gsub("%.[%w.]*$", "")
-    :gsub("_?64_[%d_]*$", "")
-    :gsub("_static$", "")
-    :gsub("_v%d$", "")
-  local component = stem ~= "" and core.component(stem == "nvcuda" and "cuda" or stem) or nil
-  return component and (component.kind == "library" or component.kind == "driver") and component or nil
 end
 
 ---A CMake error and a sentence that ends in a colon go on in the lines below.
@@ -198,7 +166,7 @@ function statements.read(line)
   end)
   statement.things, statement.said = names_in(spelled_out, things), names_in(spelled_out, sayings)
   for word in statement.text:gmatch "[%w_.-]*%w" do
-    local component = word:find "^[lcn]" and word ~= "cuda" and statements.component_of(word)
+    local component = word:find "^[lcn]" and word ~= "cuda" and loader_errors.component_of(word)
     statement.library = statement.library or component and component.kind == "library" and component or nil
     local tool = word:find "^nv" and core.component(word)
     if tool and tool.kind == "tool" then

@@ -73,7 +73,7 @@ local signs = {
   },
 }
 
----A message's causes, less those that the facts rule out, and with those first that they point to.
+---A message's causes, without any that the facts rule out. Causes that the facts point to come first.
 ---@param causes string
 ---@param snapshot cudacompat.Snapshot
 ---@param notes cudacompat.Notes

@@ -5,6 +5,8 @@ local frameworks = require "cudacompat.frameworks"
 local installers = require "cudacompat.packaging.installers"
 local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
+local origins = require "cudacompat.frameworks.origins"
+local release_records = require "cudacompat.frameworks.release_records"
 
 local build_fixes = {}
 
@@ -12,22 +14,27 @@ local build_fixes = {}
 ---@param index integer of the framework to replace
 ---@param offer cudacompat.Offer
 ---@param group? string
----@return cudacompat.Remedy
-function build_fixes.remedy(snapshot, index, offer, group)
+---@return cudacompat.Fix
+function build_fixes.fix(snapshot, index, offer, group)
   local current = snapshot.frameworks[index]
   local module, row = frameworks.module(current.name), offer.row
   local runtime = row.runtime or module.runtime
-  local command, language, risk = installs.command(snapshot, current, offer)
-  local others = lists.filter(snapshot.packages, function(package)
-    return package.framework ~= current.name and package.extends ~= current.name and not package.nvidia
-  end)
+  local changes, risk
+  if not module.language then
+    changes, risk = origins.made_safe(snapshot.packages, { installs.change(snapshot, current, offer) })
+  end
+  -- No table says which release of such an extension goes with another version.
+  local strands_extension = offer.version ~= current.version
+    and lists.any(snapshot.packages, function(package)
+      return package.extends == current.name and not (module.companions or {})[package.name]
+    end)
   local needs = runtime == "toolkit"
     and ("needs CUDA %s%s"):format(row.cuda, row.cudnn and " and cuDNN " .. row.cudnn:match "[%d.]+" or "")
   local has_toolkit = lists.any(snapshot.toolkits, function(toolkit)
     return toolkit.version and core.satisfies(toolkit.version, row.accepts or row.cuda:match "^%d+")
   end)
   return {
-    doubtful = needs and current.path and not has_toolkit or nil,
+    doubtful = needs and current.path and not has_toolkit or strands_extension,
     summary = ("Install %s %s (%s), which %s.%s"):format(
       module.title,
       offer.version,
@@ -37,24 +44,17 @@ function build_fixes.remedy(snapshot, index, offer, group)
     ),
     cost = "package",
     group = group,
-    runtime = runtime,
-    command = command,
-    language = language,
-    portable = true,
-    edits = {
-      {
-        path = { "frameworks", index },
-        value = { name = current.name, version = offer.version, build = row.build },
-      },
-      { path = { "packages" }, value = snapshot.packages and others },
-    },
+    framework = { index = index, version = offer.version, row = row },
+    packages = changes,
+    environment = installs.environment(snapshot, current),
+    script = module.language and { language = module.language, text = (module.install(offer.version, row)) },
   }
 end
 
 ---Where the tables' builds cannot be installed, the one thing to do in their place.
 ---@param snapshot cudacompat.Snapshot
 ---@param index integer
----@return cudacompat.Remedy?
+---@return cudacompat.Fix?
 function build_fixes.substitute(snapshot, index)
   local name = snapshot.frameworks[index].name
   local title, parts = frameworks.module(name).title, installs.parts_of(snapshot, name)
@@ -66,12 +66,13 @@ function build_fixes.substitute(snapshot, index)
     local capabilities = lists.filter_map(facts.gpus(snapshot), function(gpu)
       return gpu.capability
     end)
+    local change = installs.conda_change(name, capabilities, facts.ceiling(snapshot))
     return {
       summary = ("Install conda-forge's CUDA build of %s for a release that suits the GPU and the driver."):format(
         title
       ),
       cost = "package",
-      command = installs.conda_command(snapshot, name, capabilities, facts.ceiling(snapshot)),
+      packages = change and { change },
     }
   end
 end
@@ -96,7 +97,7 @@ end
 ---@param to string
 ---@return integer releases between them
 local function distance(name, from, to)
-  return #lists.filter(from and lists.words(frameworks.module(name).releases), function(release)
+  return #lists.filter(from and release_records.offered(frameworks.module(name)), function(release)
     return facts.older(release, from) ~= facts.older(release, to)
   end)
 end
@@ -105,8 +106,8 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param index integer
 ---@param accept? fun(row: cudacompat.FrameworkBuild): any
----@return cudacompat.Remedy[]
-function build_fixes.remedies(snapshot, index, accept)
+---@return cudacompat.Fix[]
+function build_fixes.fixes(snapshot, index, accept)
   local current = snapshot.frameworks[index]
   local substitute = build_fixes.substitute(snapshot, index)
   if substitute then
@@ -121,15 +122,15 @@ function build_fixes.remedies(snapshot, index, accept)
     return offer.row.build == current.build and 0 or 1
   end)
   local same = lists.map(own, function(offer)
-    return build_fixes.remedy(snapshot, index, offer, "same version")
+    return build_fixes.fix(snapshot, index, offer, "same version")
   end)
   local others = lists.filter_map(offers_of(nil), function(offer)
     local is_own = own[1] and facts.release(offer.version) == facts.release(own[1].version)
     if not is_own and is_plausible(snapshot, current.name, offer) then
-      local remedy = build_fixes.remedy(snapshot, index, offer, "other version")
-      remedy.cost, remedy.distance =
+      local fix = build_fixes.fix(snapshot, index, offer, "other version")
+      fix.cost, fix.distance =
         "version", current.version and distance(current.name, current.version, offer.version)
-      return remedy
+      return fix
     end
   end)
   local elsewhere = frameworks.module(current.name).other_builds

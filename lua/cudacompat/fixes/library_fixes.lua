@@ -1,12 +1,15 @@
--- Fixes for an import that fails on one of CUDA's libraries.
+-- Fixes that install one of CUDA's libraries, or lead the loader to it.
 local core = require "cudacompat.base.core"
 local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
+local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
+local pep440 = require "cudacompat.packaging.pep440"
+local requirements = require "cudacompat.packaging.requirements"
 
 local library_fixes = {}
 
@@ -17,7 +20,7 @@ local library_fixes = {}
 local function lacks(snapshot, subject, name)
   return lists.any(snapshot.packages, function(package)
     return (package.nvidia or lists.position(subject.parts, package))
-      and lists.any(package_fixes.unmet(package), function(need)
+      and lists.any(installs.unmet(package), function(need)
         return need.name == name
       end)
   end)
@@ -35,7 +38,7 @@ end
 ---@param subject cudacompat.Importable
 ---@param component cudacompat.CoreComponent
 ---@param variable string
----@return cudacompat.Remedy[]
+---@return cudacompat.Fix[]
 local function toolkit_by_variable(snapshot, subject, component, variable)
   local library = subject.failure.library or ""
   local folder = lists.filter_map(snapshot.toolkits, function(toolkit)
@@ -61,71 +64,184 @@ local function toolkit_by_variable(snapshot, subject, component, variable)
   })
 end
 
+---Whom some of CUDA's libraries are for.
+---@class cudacompat.LibraryUser
+---@field cuda string
+---@field conda? boolean
+---@field framework? cudacompat.KnownFramework
+---@field is_exact? boolean they have to be of that very release
+
+---NVIDIA's wheels go together only within one release, which a framework pins.
 ---@param snapshot cudacompat.Snapshot
----@param framework cudacompat.KnownFramework?
----@return string? site its own, if it would not look in NVIDIA's wheels there
-function library_fixes.unsearched_site(snapshot, framework)
-  local site = framework and not frameworks.finds_wheels(framework) and paths.folder(framework.path or "")
-    or nil
-  return paths.is_listable(site, facts.os(snapshot)) and site or nil
+---@param component string
+---@param user cudacompat.LibraryUser
+---@return cudacompat.Requirement
+local function wanted_for(snapshot, component, user)
+  local holder, framework =
+    cuda_packages.holder(component, user.cuda, user.conda, user.is_exact), user.framework
+  for _, package in
+    ipairs(framework and installs.parts_of(snapshot, framework.name) or snapshot.packages or {})
+  do
+    local pin = not user.conda
+      and lists.find(package.needs, function(need)
+        return need.name == holder.name and pep440.is_fixed(need.range)
+      end)
+    if pin then
+      return { name = pin.name, range = pin.range, extras = pin.extras }
+    end
+  end
+  local range = not user.conda
+    and component:find "^cudnn"
+    and framework
+    and framework.row
+    and framework.row.cudnn
+  return range
+      and requirements.on(holder.name, range:find "^%d" and ("==%s.*"):format(range) or (range:gsub(" ", "")))
+    or holder
 end
 
----For a framework that leaves all to the loader.
 ---@param snapshot cudacompat.Snapshot
----@param failure cudacompat.PackageFailure
----@param site string
----@param cuda string
----@return cudacompat.Remedy
-local function install_on_path(snapshot, failure, site, cuda)
-  local libraries, wheels, folders = lists.join({ failure.library }, failure.also), {}, {}
-  for _, component in ipairs(lists.filter_map(libraries, cuda_packages.component_of)) do
-    local wheel = cuda_packages.wheel(component.name, cuda)
-    wheels[#wheels + 1] = wheel
-    folders[#folders + 1] = wheel
-      and site .. "/" .. cuda_packages.wheel_folder(component.name, cuda, facts.os(snapshot))
+---@param components string[]
+---@param user cudacompat.LibraryUser
+---@return cudacompat.Change
+local function change_for(snapshot, components, user)
+  local change = { conda = user.conda, reinstall = {}, install = {}, upgrade = {} }
+  local all = lists.map(components, function(component)
+    return wanted_for(snapshot, component, user)
+  end)
+  for _, wanted in ipairs(lists.unique(all, requirements.text)) do
+    local there = installs.package_named(snapshot, wanted.name)
+    -- An installer leaves alone a package that has its records, whatever its files lack.
+    local is_there = there and wanted.range ~= "" and pep440.matches(there.version, wanted.range)
+    table.insert((user.is_exact or is_there) and change.reinstall or change.install, wanted)
+    change.upgrade[#change.upgrade + 1] = there and not user.is_exact and wanted.range == "" and wanted.name
+      or nil
   end
-  local summary = ("Install NVIDIA's wheels with %s, and put their folders on %s."):format(
-    table.concat(libraries, ", "),
+  return change
+end
+
+---Installs the packages that hold some of CUDA's libraries. Their folders go on the library path of a framework
+---that would not look there.
+---@param snapshot cudacompat.Snapshot
+---@param summary string without its full stop
+---@param components string[]
+---@param user cudacompat.LibraryUser
+---@return cudacompat.Fix
+function library_fixes.install(snapshot, summary, components, user)
+  local framework, system = user.framework, facts.os(snapshot)
+  local is_unsearched = framework and not user.conda and not frameworks.finds_wheels(framework)
+  local site = is_unsearched and framework and paths.folder(framework.path or "") or nil
+  local folders = lists.filter_map(paths.is_listable(site, system) and components, function(component)
+    return site .. "/" .. cuda_packages.wheel_folder(component, user.cuda, system)
+  end)
+  local setting = (", and put %s on %s."):format(
+    components[2] and "their folders" or "its folder",
     facts.library_variable(snapshot)
   )
-  local change = { install = lists.unique(wheels), upgrade = failure.path and { wheels[1] } }
-  local remedy = package_fixes.remedy(snapshot, summary, { change })
-  remedy.variables = library_fixes.library_path_with(snapshot, folders)
-  return remedy
+  local fix = package_fixes.fix(
+    snapshot,
+    summary .. (is_unsearched and setting or "."),
+    { change_for(snapshot, components, user) }
+  )
+  fix.environment = installs.environment(snapshot, framework)
+  fix.variables = folders[1] and library_fixes.library_path_with(snapshot, folders)
+  fix.doubtful = is_unsearched and not folders[1]
+  return fix
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.KnownFramework
+---@param index integer
+---@param binding { name: string, component?: string }
+---@return cudacompat.Fix
+function library_fixes.for_framework(snapshot, framework, index, binding)
+  local damaged = installs.owner_of_damaged(snapshot.packages, binding.name)
+  local restoring = damaged and package_fixes.restore(snapshot, { damaged })
+  local summary = ("Install the %s for CUDA %s"):format(binding.name, framework.cuda or "")
+  local has_wheel = binding.component
+    and framework.cuda
+    and not framework.module.language
+    and core.satisfies(framework.cuda, ">=11")
+    and (binding.name:find "%d" or binding.component == "libdevice") -- a wheel has no library without a number
+  local libraries = { components = { binding.component }, framework = index }
+  if restoring then
+    return restoring
+  elseif has_wheel then
+    local user = { cuda = framework.cuda, framework = framework }
+    return maps.merged(
+      library_fixes.install(snapshot, summary, libraries.components, user),
+      { libraries = libraries }
+    )
+  elseif frameworks.finds_wheels(framework) then
+    return { summary = summary .. ".", cost = "package", libraries = libraries }
+  end
+  return {
+    summary = ("%s, and put its folder on %s."):format(summary, facts.library_variable(snapshot)),
+    cost = "package",
+  }
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param component string
+---@return cudacompat.Fix
+function library_fixes.for_toolkit(snapshot, toolkit, component)
+  local summary = ("Install the package that holds %s for %s"):format(component, facts.toolkit_label(toolkit))
+  local conda = toolkit.origin == "conda"
+  local has_package = (conda or toolkit.origin == "wheel")
+    and toolkit.root
+    and facts.release(toolkit.version)
+    and core.component(component)
+  local fix = { summary = summary .. ".", cost = "package" }
+  if has_package then
+    fix = library_fixes.install(
+      snapshot,
+      summary,
+      { component },
+      { cuda = toolkit.version, conda = conda, is_exact = true }
+    )
+    fix.environment = cuda_packages.environment_of(toolkit, snapshot.environment)
+  end
+  return maps.merged(fix, { libraries = { components = { component }, toolkit = toolkit } })
 end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param subject cudacompat.Importable with a failure
 ---@param component cudacompat.CoreComponent
----@return cudacompat.Remedy[]
-function library_fixes.remedies(snapshot, subject, component)
+---@return cudacompat.Fix[]
+function library_fixes.for_import(snapshot, subject, component)
   local failure = subject.failure --[[@as cudacompat.PackageFailure]]
+  local framework = subject.framework
   local cuda = subject.cuda or (failure.library or ""):match "^libcu[db][al]%a+%.so%.(%d+)"
   local conda = (subject.parts[1] or {}).conda
-  local name = conda and cuda_packages.in_conda(component.name) or cuda and cuda_packages.wheel(component.name, cuda)
-  local variable = facts.os(snapshot) == "windows"
-    and subject.framework
-    and subject.framework.module.dlls_under
+  local variable = facts.os(snapshot) == "windows" and framework and framework.module.dlls_under
   if variable and not conda then
     return toolkit_by_variable(snapshot, subject, component, variable)
   end
   local restoring = package_fixes.restore(snapshot, subject.parts)
-  if restoring and (failure.kind ~= "library" or lacks(snapshot, subject, name) or conda) then
+  local wheel = cuda and cuda_packages.wheel(component.name, cuda)
+  if restoring and (failure.kind ~= "library" or conda or lacks(snapshot, subject, wheel)) then
     return { restoring }
-  elseif restoring then
-    restoring.edits = nil -- nothing says that it brings this library
   end
-  local site = name and not conda and library_fixes.unsearched_site(snapshot, subject.framework)
-  if site then
-    return lists.present(install_on_path(snapshot, failure, site, cuda), restoring)
-  end
-  local summary = ("Install the package that holds %s%s."):format(
-    failure.library,
+  local libraries = lists.join({ failure.library }, failure.also)
+  local summary = ("Install the %s %s%s"):format(
+    libraries[2] and "packages that hold" or "package that holds",
+    table.concat(libraries, ", "),
     failure.path and ", in a newer version" or ""
   )
-  local guess = name
-    and package_fixes.remedy(snapshot, summary, { { conda = conda, install = { name }, upgrade = { name } } })
-  return lists.present(restoring, guess or { summary = summary, cost = "package" })
+  if not cuda and not conda then
+    return lists.present(restoring, { summary = summary .. ".", cost = "package" })
+  end
+  local components = lists.map(lists.filter_map(libraries, cuda_packages.component_of), function(each)
+    return each.name
+  end)
+  local install = library_fixes.install(
+    snapshot,
+    summary,
+    components,
+    { cuda = cuda, conda = conda, framework = framework }
+  )
+  return install.variables and lists.present(install, restoring) or lists.present(restoring, install)
 end
 
 return library_fixes

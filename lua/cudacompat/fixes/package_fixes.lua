@@ -6,112 +6,23 @@ local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local origins = require "cudacompat.frameworks.origins"
-local paths = require "cudacompat.base.paths"
 local pep440 = require "cudacompat.packaging.pep440"
+local release_records = require "cudacompat.frameworks.release_records"
+local requirements = require "cudacompat.packaging.requirements"
 
 local package_fixes = {}
-
--- An environment may have thousands of packages, and each asks after others.
----@type table<cudacompat.Package[], table<string, cudacompat.Package[]>>
-local by_name = setmetatable({}, { __mode = "k" })
-
----@param snapshot cudacompat.Snapshot
----@param name string?
----@return cudacompat.Package?
-function package_fixes.package_named(snapshot, name)
-  local packages = snapshot.packages or {}
-  by_name[packages] = by_name[packages]
-    or lists.grouped(packages, function(package)
-      return package.name
-    end)
-  return (by_name[packages][name] or {})[1]
-end
-
----@param packages cudacompat.Package[]?
----@param path string a file's, or only its name
----@return cudacompat.Package? package whose records show that file as gone or changed
-function package_fixes.owner_of_damaged(packages, path)
-  return lists.find(packages, function(package)
-    return lists.any((package.damage or {}).files, function(file)
-      return paths.name(file) == paths.name(path)
-    end)
-  end)
-end
-
----@param package cudacompat.Package
----@return cudacompat.Need[]
-function package_fixes.unmet(package)
-  return lists.filter(package.needs, function(need)
-    return need.unmet and not need.optional
-  end)
-end
-
----@param need cudacompat.Need
----@param conda boolean?
----@return string requirement
-function package_fixes.requirement(need, conda)
-  local extras = need.extras and ("[%s]"):format(table.concat(need.extras, ",")) or ""
-  if need.url then
-    return ("%s%s @ %s"):format(need.name, extras, need.url)
-  end
-  return need.name .. extras .. (conda and need.range:gsub("==([^,|]*%*)", "=%1") or need.range)
-end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param summary string
 ---@param changes cudacompat.Change[]
----@param edits cudacompat.Edit[]?
----@return cudacompat.Remedy
-function package_fixes.remedy(snapshot, summary, changes, edits)
+---@return cudacompat.Fix
+function package_fixes.fix(snapshot, summary, changes)
   local safe, risk = origins.made_safe(snapshot.packages, changes)
-  if not safe then
-    return { summary = summary .. risk, cost = "package" }
-  end
-  local commands = lists.map(safe, function(change)
-    return installers.command(snapshot.environment, change)
-  end)
   return {
-    summary = summary .. installers.note(snapshot.environment),
+    summary = summary .. (risk or installers.note(snapshot.environment)),
     cost = "package",
-    command = table.concat(commands, " && "),
-    portable = true,
-    edits = edits,
+    packages = safe,
   }
-end
-
----What a repair of these packages leaves behind: no damage, and nothing known against their import.
----@param snapshot cudacompat.Snapshot
----@param mended cudacompat.Package[]
----@return cudacompat.Edit[]
-local function edits_for(snapshot, mended)
-  local edits = {}
-  local with_twins = lists.filter(snapshot.packages, function(package) -- two records may be of the same files
-    return lists.any(mended, function(other)
-      return other.name == package.name
-    end)
-  end)
-  for _, package in ipairs(with_twins) do
-    local sound = maps.without(package, "damage", "unreadable", "failure", "import", "needs", "cuda")
-    edits[#edits + 1] = { path = { "packages", lists.position(snapshot.packages, package) }, value = sound }
-    for index, framework in ipairs(snapshot.frameworks or {}) do
-      local value = framework.name == package.framework
-        and maps.merged(maps.without(framework, "failure", "import", "links"), { started = true })
-      edits[#edits + 1] = value and { path = { "frameworks", index }, value = value } or nil
-    end
-  end
-  for index, toolkit in ipairs(snapshot.toolkits or {}) do
-    local left = lists.filter(toolkit.damaged, function(file)
-      return not package_fixes.owner_of_damaged(mended, file.path)
-    end)
-    edits[#edits + 1] = toolkit.damaged and { path = { "toolkits", index, "damaged" }, value = left }
-    for place, link in ipairs(toolkit.links or {}) do
-      local path = { "toolkits", index, "links", place, "candidates" }
-      local is_mended = package_fixes.owner_of_damaged(mended, link.name)
-      edits[#edits + 1] = is_mended and { path = path, value = { { path = link.name, via = "RPATH" } } }
-        or nil
-    end
-  end
-  return edits
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -121,7 +32,7 @@ local function with_needed(snapshot, roots)
   local all = lists.join(roots)
   for _, package in ipairs(all) do
     for _, need in ipairs(package.needs or {}) do
-      local other = package_fixes.package_named(snapshot, need.name)
+      local other = installs.package_named(snapshot, need.name)
       local is_own = other and (other.nvidia or other.framework and other.framework == package.framework)
       all[#all + 1] = is_own and not lists.position(all, other) and other or nil
     end
@@ -146,8 +57,8 @@ end
 ---@param change cudacompat.Change
 local function add_reinstall(snapshot, package, change)
   local damage = package.damage or {}
-  local rival = package_fixes.package_named(snapshot, damage.by)
-  change.spoilt = change.spoilt or not rival and (damage.changed or 0) > 0
+  local rival = installs.package_named(snapshot, damage.by)
+  change.has_edited_files = change.has_edited_files or not rival and (damage.changed or 0) > 0
   if rival and rival.name == package.name then -- the records of an earlier version were left behind
     package = lists.find(snapshot.packages, function(other)
       return other.name == package.name and other ~= package
@@ -168,7 +79,7 @@ end
 ---@param need cudacompat.Need
 ---@return boolean
 local function is_contested(snapshot, package, need)
-  local pinned = need.installed and need.range:match "^==([%d.]*%d)"
+  local pinned = need.installed and pep440.pin(need.range)
   return pinned ~= nil
     and lists.any(snapshot.packages, function(other)
       return other.framework
@@ -176,7 +87,7 @@ local function is_contested(snapshot, package, need)
         and lists.any(other.needs, function(theirs)
           return theirs.name == need.name
             and not theirs.unmet
-            and pep440.satisfies(pinned, theirs.range) == false
+            and pep440.matches(pinned, theirs.range) == false
         end)
     end)
 end
@@ -187,14 +98,14 @@ end
 ---@param need cudacompat.Need
 ---@return boolean
 function package_fixes.would_move_framework(snapshot, package, need)
-  local other = package_fixes.package_named(snapshot, need.name)
+  local other = installs.package_named(snapshot, need.name)
   return package.extends ~= nil and other ~= nil and other.framework == package.extends
 end
 
 ---Puts packages back as their records have them: their own files, and what they require.
 ---@param snapshot cudacompat.Snapshot
 ---@param roots cudacompat.Package[]
----@return cudacompat.Remedy?
+---@return cudacompat.Fix?
 function package_fixes.restore(snapshot, roots)
   local mended, changes, taken = with_needed(snapshot, roots), {}, {}
   for _, conda in ipairs { true, false } do
@@ -203,14 +114,14 @@ function package_fixes.restore(snapshot, roots)
       return (package.conda or false) == conda
     end)
     for _, package in ipairs(own) do
-      for _, need in ipairs(package_fixes.unmet(package)) do
+      for _, need in ipairs(installs.unmet(package)) do
         local is_moot = taken[need.name] and need.range == ""
           or is_contested(snapshot, package, need)
           or package_fixes.would_move_framework(snapshot, package, need)
-        change.install[#change.install + 1] = not is_moot and package_fixes.requirement(need, conda) or nil
+        change.install[#change.install + 1] = not is_moot and need or nil
         taken[need.name] = true
         if need.through then -- so that the resolver also keeps to the framework's own range
-          table.insert(change.install, package.name .. "==" .. pep440.public(package.version))
+          table.insert(change.install, installs.public_pin(package))
         end
       end
     end
@@ -219,7 +130,8 @@ function package_fixes.restore(snapshot, roots)
         add_reinstall(snapshot, package, change)
       end
     end
-    change.install, change.reinstall = lists.unique(change.install), lists.unique(change.reinstall)
+    change.install, change.reinstall =
+      lists.unique(change.install, requirements.text), lists.unique(change.reinstall, requirements.text)
     changes[#changes + 1] = (change.install[1] or change.reinstall[1]) and change or nil
   end
   if not changes[1] then
@@ -227,37 +139,30 @@ function package_fixes.restore(snapshot, roots)
   end
   local summary = changes[1].reinstall[1] and "Reinstall what is damaged."
     or "Install the versions that it requires."
-  return package_fixes.remedy(snapshot, summary, changes, edits_for(snapshot, mended))
+  return package_fixes.fix(snapshot, summary, changes)
 end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package a companion of the framework
 ---@param framework cudacompat.KnownFramework
----@param pin string the framework's
----@return cudacompat.Remedy
+---@param pin cudacompat.Requirement the framework's
+---@return cudacompat.Fix
 local function with_companion(snapshot, package, framework, pin)
   local module = framework.module
-  local build = module.default_build(framework.version, facts.host(snapshot)) ~= framework.build
+  local host = facts.host(snapshot)
+  local build = frameworks.default_build(framework.name, framework.version, host) ~= framework.build
       and framework.build
     or nil
-  local requirement =
-    frameworks.companion(module, package.name, framework.version, build, facts.host(snapshot))
-  local change = { index = build and { "--extra-index-url", module.index(build) } }
-  if
-    pep440.satisfies(package.version, requirement:match "[=>]=[^+]*") and requirement:find "=="
-  then
-    change.reinstall = { requirement } -- it is another build of the right version
+  local wanted = frameworks.companion(module, package.name, framework.version, build, host)
+  local version = pep440.pin(wanted.range)
+  local change = { index = build and { "--extra-index-url", module.index.url(build) } }
+  if version and pep440.matches(package.version, "==" .. pep440.public(version)) then
+    change.reinstall = { wanted } -- it is another build of the right version
   else
-    change.install, change.upgrade =
-      { pin, requirement }, not requirement:find "==" and { package.name } or nil
+    change.install, change.upgrade = { pin, wanted }, not version and { package.name } or nil
   end
   local summary = ("Install the %s that goes with %s."):format(package.name, framework.label)
-  return package_fixes.remedy(
-    snapshot,
-    summary,
-    { change },
-    requirement:find "==" and edits_for(snapshot, { package }) or nil
-  )
+  return package_fixes.fix(snapshot, summary, { change })
 end
 
 -- For this long before a framework's release, extensions are already built against its candidates.
@@ -275,12 +180,12 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package
 ---@param framework cudacompat.KnownFramework
----@param pin string the framework's
----@return cudacompat.Remedy?
+---@param pin cudacompat.Requirement the framework's
+---@return cudacompat.Fix?
 local function from_its_time(snapshot, package, framework, pin)
-  local superseded = (framework.module.superseded or {})[framework.version:match "^%d+%.%d+"]
+  local superseded = release_records.superseded_on(framework.module, framework.version)
   local is_pinned = lists.any(package.needs, function(need)
-    return need.name == framework.module.distributions[1] and need.range:find "^=="
+    return need.name == framework.module.distributions[1] and pep440.is_fixed(need.range)
   end)
   if not superseded or is_pinned then
     return nil
@@ -293,20 +198,20 @@ local function from_its_time(snapshot, package, framework, pin)
   )
   local option, upgrade = installers.before(snapshot.environment, day)
   -- Nothing is removed first, since the index may have no release from before that day.
-  local release = { reinstall = { package.name }, index = { option } }
-  local its_needs = { install = { option, pin, package.name } }
-  return option and package_fixes.remedy(snapshot, summary, lists.present(upgrade, release, its_needs))
+  local release = { reinstall = { requirements.on(package.name) }, index = { option } }
+  local its_needs = { options = { option }, install = { pin, requirements.on(package.name) } }
+  return option and package_fixes.fix(snapshot, summary, lists.present(upgrade, release, its_needs))
 end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package whose name no public index is known to have
 ---@param framework cudacompat.KnownFramework
----@return cudacompat.Remedy
+---@return cudacompat.Fix
 local function from_its_origin(snapshot, package, framework)
   local source = package.origin.source
   if origins.is_built_from_source(package) then
     local summary = "Build %s again against %s, from %s. First remove what an earlier build has left there."
-    return package_fixes.remedy(
+    return package_fixes.fix(
       snapshot,
       summary:format(package.name, framework.label, source),
       { origins.from_source(package) }
@@ -327,7 +232,7 @@ end
 ---The release of an extension that goes with the framework, which stays as it is.
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package
----@return cudacompat.Remedy[]
+---@return cudacompat.Fix[]
 function package_fixes.realign(snapshot, package)
   local framework = lists.find(frameworks.of(snapshot), function(known)
     return known.name == package.extends and known.path and known.version
@@ -343,36 +248,37 @@ function package_fixes.realign(snapshot, package)
     framework.label,
     framework.module.title
   )
-  local pin = ("%s==%s"):format(framework.module.distributions[1], framework.version)
+  local pin = requirements.on(framework.module.distributions[1], "==" .. framework.version)
+  local any_release = requirements.on(package.name)
   if package.conda or part.conda then -- a wheel is not built against conda's build of the framework
     local main = lists.find(installs.parts_of(snapshot, package.extends), function(each)
       return each.module
     end) or part
-    local from_conda = { conda = true, install = { installs.pin(main), package.name } }
+    local from_conda = { conda = true, install = { installs.pin(main), any_release } }
     local removal = not package.conda and { remove = { package.name } }
     -- The wheel stays if conda has nothing to put in its place. pixi cannot be asked that.
     local asking = removal
       and (snapshot.environment or {}).conda ~= "pixi"
       and maps.merged(from_conda, { dry_run = true })
-    return { package_fixes.remedy(snapshot, summary, lists.present(asking, removal, from_conda)) }
+    return { package_fixes.fix(snapshot, summary, lists.present(asking, removal, from_conda)) }
   elseif (framework.module.companions or {})[package.name] and framework.build then
     return { with_companion(snapshot, package, framework, pin) }
   end
   local rebuild = {
-    install = {
+    options = {
       "--no-build-isolation",
       "--no-cache-dir",
       "--no-binary",
       package.name,
       "--force-reinstall",
       "--no-deps",
-      installs.pin(package),
     },
+    install = { installs.pin(package) },
   }
   return lists.present(
     from_its_time(snapshot, package, framework, pin),
-    package_fixes.remedy(snapshot, summary, { { install = { pin, package.name }, upgrade = { package.name } } }),
-    package_fixes.remedy(snapshot, "If it is built from source, build it again against this one.", { rebuild })
+    package_fixes.fix(snapshot, summary, { { install = { pin, any_release }, upgrade = { package.name } } }),
+    package_fixes.fix(snapshot, "If it is built from source, build it again against this one.", { rebuild })
   )
 end
 
@@ -380,17 +286,13 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param parts cudacompat.Package[]
 ---@param version string
----@return cudacompat.Remedy
+---@return cudacompat.Fix
 function package_fixes.in_step(snapshot, parts, version)
   local change = { conda = parts[1].conda }
   change.install = lists.map(parts, function(part)
     return installs.pin(maps.merged(maps.without(part, "build"), { version = version }))
   end)
-  local edits = edits_for(snapshot, parts)
-  for _, edit in ipairs(edits) do
-    edit.value.version = edit.path[1] == "packages" and version or edit.value.version
-  end
-  return package_fixes.remedy(snapshot, ("Install them all at %s."):format(version), { change }, edits)
+  return package_fixes.fix(snapshot, ("Install them all at %s."):format(version), { change })
 end
 
 return package_fixes

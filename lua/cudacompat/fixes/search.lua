@@ -1,75 +1,24 @@
--- Tries each remedy on a copy of the snapshot, and keeps those that remove their finding and add no
--- error. A remedy whose effect no edit can express is kept, and marked as not confirmed.
-local lazy = require "cudacompat.base.lazy"
+-- Tries each fix on a copy of the snapshot, and keeps those that remove their finding and add no error.
+-- A fix is confirmed only if the finding's part then works.
+local commands = require "cudacompat.fixes.commands"
+local effects = require "cudacompat.fixes.effects"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-
-local shell = lazy "cudacompat.base.shell"
-local windows_shells = lazy "cudacompat.base.windows_shells"
+local package_effects = require "cudacompat.fixes.package_effects"
 
 local search = {}
-
----@class cudacompat.Fix
----@field summary string
----@field command? string
----@field language? string the command's
----@field cmd? string on Windows, the same for the prompt of cmd
----@field env? table<string, string> variables that the command sets
----@field append? table<string, string> words that it adds to the end of a variable, after a blank
----@field unset? string[] variables that it removes
----@field confirmed boolean the rules were run again with this change, and the finding was gone
-
----A new value for the field at a path; no value makes the field not examined.
----@alias cudacompat.Edit { path: (string|integer)[], value?: any }
-
----@class cudacompat.Remedy
----@field summary string
----@field cost "setting"|"installed"|"package"|"version"|"toolkit"|"driver"
----@field command? string with `variables`, it comes before they are set
----@field language? string the command's, if it is no shell's
----@field portable? boolean the command's programs are on Windows too
----@field in_cmd? string what cmd runs in its place, if that is another program
----@field variables? table<string, string|false>
----@field additions? table<string, string> flags to add to variables, of which a snapshot has only a part
----@field edits? cudacompat.Edit[]
----@field runtime? cudacompat.Runtime of the framework's build that it installs
----@field doubtful? boolean it takes a further step, so its edits cannot confirm it
----@field distance? integer releases from the version that is installed; the nearest that works is the best
----@field redundant? boolean if it is the best of its group, a cheaper remedy says the same
----@field group? string of the remedies that share one, only the best is offered
 
 local costs = { setting = 1, installed = 2, package = 3, version = 4, toolkit = 5, driver = 6 }
 local weights = { error = 100, warning = 10, info = 1 }
 
----@param value any
----@param edit cudacompat.Edit
----@param depth integer
----@return any copy that shares whatever the edit leaves alone
-local function edited(value, edit, depth)
-  local key = edit.path[depth]
-  if key == nil then
-    return edit.value
-  end
-  local copy = {}
-  for name, field in pairs(value or {}) do
-    copy[name] = field
-  end
-  copy[key] = edited(copy[key], edit, depth + 1)
-  return copy
-end
-
----@param snapshot cudacompat.Snapshot
----@param remedy cudacompat.Remedy
----@return cudacompat.Snapshot
-function search.apply(snapshot, remedy)
-  for name, value in pairs(remedy.variables or {}) do
-    snapshot = edited(snapshot, { path = { "variables", name }, value = value or nil }, 1)
-  end
-  for _, edit in ipairs(remedy.edits or {}) do
-    snapshot = edited(snapshot, edit, 1)
-  end
-  return snapshot
-end
+---What is known of a fix that is worth offering.
+---@class cudacompat.Outcome
+---@field fix cudacompat.Fix
+---@field weight integer of the findings that remain
+---@field confirmed? boolean
+---@field left? cudacompat.Draft an error that still stops the part
+---@field harm? string a sentence on other nodes, where it would add an error
+---@field is_untried? boolean a snapshot cannot show whether it helps
 
 ---@param drafts cudacompat.Draft[]
 ---@return fun(like: cudacompat.Draft): boolean has one of the same kind and at least as severe
@@ -96,69 +45,47 @@ function search.new_error(before, after)
   end)
 end
 
+---A fault of the machine stops every part.
+---@param other cudacompat.Draft
+---@param draft cudacompat.Draft
+---@return boolean stops `other` is an error, and would keep the part of `draft` from working
+local function stops(other, draft)
+  return other.severity == "error"
+    and (
+      not other.parts
+      or not draft.parts
+      or lists.any(other.parts, function(name)
+        return name == draft.rests_on or lists.position(draft.parts, name)
+      end)
+    )
+end
+
+---@param fix cudacompat.Fix
 ---@param draft cudacompat.Draft
 ---@param before cudacompat.Draft[]
 ---@param after cudacompat.Draft[]
----@return integer? weight of what remains; nil if the remedy failed
----@return boolean? doubtful it leads to what the facts do not decide
-local function remainder(draft, before, after)
+---@return cudacompat.Outcome? outcome nil if the fix failed
+local function outcome_of(fix, draft, before, after)
   if search.new_error(before, after) or counterparts(after)(draft) then
     return nil
   end
-  local weight, doubtful, was_there = 0, false, counterparts(before)
+  local weight, is_doubtful, was_there = 0, false, counterparts(before)
   for _, other in ipairs(after) do
     if draft.severity ~= "error" and other.stops_builds and not was_there(other) then
       return nil -- only a fix for an error is worth that
     end
-    doubtful = doubtful or other.verdict == "unknown" and not was_there(other)
+    is_doubtful = is_doubtful or other.verdict == "unknown" and not was_there(other)
     weight = weight + weights[other.severity]
   end
-  return weight + (doubtful and weights.error / 2 or 0), doubtful
-end
-
----@param remedy cudacompat.Remedy
----@param dialect "sh"|"powershell"|"cmd"
----@param separator string
----@return string? commands that change the variables
-local function settings_of(remedy, dialect, separator)
-  local set = remedy.variables
-    and next(remedy.variables)
-    and shell.settings(remedy.variables, dialect, separator)
-  local added = remedy.additions and shell.additions(remedy.additions, dialect)
-  return table.concat(lists.join(lists.present(set), added), separator):match ".+"
-end
-
----@param remedy cudacompat.Remedy
----@return string? powershell
----@return string? cmd
-local function windows_commands(remedy)
-  local command = remedy.portable and remedy.command or nil
-  local powershell =
-    lists.present(command and windows_shells.powershell(command), settings_of(remedy, "powershell", "; "))
-  local cmd =
-    lists.present(command and windows_shells.cmd(remedy.in_cmd or command), settings_of(remedy, "cmd", " & "))
-  return table.concat(powershell, "; "):match ".+", table.concat(cmd, " & "):match ".+"
-end
-
----@param remedy cudacompat.Remedy
----@param confirmed boolean
----@param os string?
----@return cudacompat.Fix
-function search.as_fix(remedy, confirmed, os)
-  local fix, language = { summary = remedy.summary, confirmed = confirmed }, remedy.language
-  if os == "windows" and not language then
-    language, fix.command, fix.cmd = "powershell", windows_commands(remedy)
-  else
-    fix.command =
-      table.concat(lists.present(remedy.command, settings_of(remedy, "sh", "; ")), " && "):match ".+"
-  end
-  fix.env, fix.append = remedy.variables and {}, remedy.additions
-  for _, name in ipairs(maps.sorted_keys(remedy.variables)) do
-    fix.env[name] = remedy.variables[name] or nil
-    fix.unset = not fix.env[name] and lists.join(fix.unset, { name }) or fix.unset
-  end
-  fix.language = fix.command and (language or "sh")
-  return fix
+  local left = lists.find(after, function(other)
+    return stops(other, draft)
+  end)
+  return {
+    fix = fix,
+    weight = weight + (is_doubtful and weights.error / 2 or 0),
+    confirmed = not (is_doubtful or fix.doubtful or left),
+    left = left,
+  }
 end
 
 ---@param value any
@@ -176,49 +103,128 @@ local function fingerprint(value, depth)
   return "{" .. table.concat(fields, "\0") .. "}"
 end
 
----Many findings have remedies in common, such as a newer driver, so each is tried only once.
----@param snapshot cudacompat.Snapshot
----@param judge fun(snapshot: cudacompat.Snapshot): cudacompat.Draft[]
----@return fun(remedy: cudacompat.Remedy): cudacompat.Draft[] findings after it
-function search.trials(snapshot, judge)
-  local tried = {}
-  return function(remedy)
-    local key = fingerprint({ remedy.variables, remedy.edits }, 6)
-    -- The remedy is kept, so that no other table takes the address of one of its own.
-    tried[key] = tried[key] or { remedy = remedy, drafts = judge(search.apply(snapshot, remedy)) }
-    return tried[key].drafts
+---@param fix cudacompat.Fix
+---@return string key that is the same only for fixes with the same effect
+local function effect_key(fix)
+  local flat = { fix.variables, fix.driver, fix.compiler, fix.toolkit, fix.framework }
+  return fingerprint(flat, 2)
+    .. fingerprint(fix.libraries, 2)
+    .. fingerprint({ not fix.framework and fix.packages, fix.edits }, 6)
+end
+
+---@class cudacompat.Search
+---@field judged integer how many times it has gone over the whole snapshot
+---@field package snapshot cudacompat.Snapshot
+---@field package before cudacompat.Draft[]
+---@field package judge fun(snapshot: cudacompat.Snapshot): cudacompat.Draft[]
+---@field package elsewhere { nodes: string, machine: cudacompat.Snapshot }[]
+---@field package tried table<string, { fix: cudacompat.Fix, drafts: cudacompat.Draft[] }>
+local Search = {}
+Search.__index = Search
+
+---Many findings have fixes in common, such as a newer driver, so each is tried only once.
+---@param self cudacompat.Search
+---@param fix cudacompat.Fix
+---@return cudacompat.Draft[]
+local function findings_after(self, fix)
+  local key = effect_key(fix)
+  self.judged = self.judged + 1
+  -- The fix is kept, so that no other table takes the address of one of its own.
+  self.tried[key] = self.tried[key] or { fix = fix, drafts = self.judge(effects.apply(self.snapshot, fix)) }
+  return self.tried[key].drafts
+end
+
+---A cluster's nodes share their software, so a change of that reaches them all.
+---@param self cudacompat.Search
+---@param fix cudacompat.Fix
+---@return string? harm
+local function harm_elsewhere(self, fix)
+  for _, other in ipairs(fix.driver and {} or self.elsewhere) do
+    local there = maps.merged(maps.without(self.snapshot, "driver"), other.machine)
+    self.judged = self.judged + 2
+    local added = search.new_error(self.judge(there), self.judge(effects.apply(there, fix)))
+    if added then
+      return ("It would break %s: %s"):format(other.nodes:sub(1, 200), added.summary)
+    end
   end
 end
 
+---@param self cudacompat.Search
+---@param fix cudacompat.Fix
 ---@param draft cudacompat.Draft
----@param before cudacompat.Draft[]
----@param try fun(remedy: cudacompat.Remedy): cudacompat.Draft[]
----@return cudacompat.Remedy[] remedies that work, least invasive first
----@return table<cudacompat.Remedy, boolean> confirmed
-function search.search(draft, before, try)
-  local left, confirmed = {}, {}
-  local working = lists.filter(draft.remedies and draft.remedies(), function(remedy)
-    local weight, doubtful = 0, true ---@type integer?, boolean?
-    if remedy.edits then
-      weight, doubtful = remainder(draft, before, try(remedy))
+---@return cudacompat.Outcome?
+local function try(self, fix, draft)
+  local untried = { fix = fix, weight = 0, is_untried = true }
+  if not effects.are_known(fix) then
+    return untried
+  end
+  -- What another release of a GPU package holds, or brings along, is not known until it is installed.
+  local may_help = fix.packages
+    and not (fix.framework or fix.toolkit)
+    and package_effects.reach_gpu_packages(self.snapshot, fix.packages)
+  local outcome = outcome_of(fix, draft, self.before, findings_after(self, fix))
+  if outcome and outcome.confirmed then
+    outcome.harm = harm_elsewhere(self, fix)
+    outcome.confirmed = not outcome.harm
+  end
+  return outcome or may_help and untried or nil
+end
+
+---@param outcomes cudacompat.Outcome[]
+---@return cudacompat.Outcome[] best those that mend the whole part first, and the least invasive first among them
+local function best_of(outcomes)
+  local has_whole = lists.any(outcomes, function(outcome)
+    return not outcome.is_untried and not outcome.left
+  end)
+  local ranked = lists.ranked(outcomes, function(outcome)
+    local fix = outcome.fix
+    local rest = fix.group and outcome.weight or 0
+    if fix.distance then -- a warning that remains counts for more than the distance, and a mere note for less
+      rest = 1000 * math.floor(rest / weights.warning) + 10 * fix.distance + rest % weights.warning
     end
-    left[remedy], confirmed[remedy] = weight, not doubtful and not remedy.doubtful
-    return weight
+    local is_sure = outcome.confirmed or outcome.left and not fix.doubtful
+    return (has_whole and outcome.left and 1e11 or 0) + 1e9 * costs[fix.cost] + (is_sure and 0 or 5e8) + rest
   end)
-  local ranked = lists.ranked(working, function(remedy)
-    local rest = remedy.group and left[remedy] or 0
-    if remedy.distance then -- a warning that remains counts for more than the distance, and a mere note for less
-      rest = 1000 * math.floor(rest / weights.warning) + 10 * remedy.distance + rest % weights.warning
-    end
-    return 1e9 * costs[remedy.cost] + (confirmed[remedy] and 0 or 5e8) + rest
+  local best = lists.unique(ranked, function(outcome)
+    return outcome.fix.group or outcome.fix.summary
   end)
-  local best = lists.unique(ranked, function(remedy)
-    return remedy.group or remedy.summary
+  return lists.filter(best, function(outcome)
+    return not (outcome.fix.redundant and best[1].fix.cost == "installed")
   end)
-  return lists.filter(best, function(remedy)
-    return not (remedy.redundant and best[1].cost == "installed")
-  end),
-    confirmed
+end
+
+---@param draft cudacompat.Draft
+---@return cudacompat.ReportedFix[]
+function Search:fixes_for(draft)
+  self.judged = self.judged + 1
+  local outcomes = lists.filter_map(draft.fixes(), function(fix)
+    return try(self, fix, draft)
+  end)
+  return lists.map(best_of(outcomes), function(outcome)
+    local reported = commands.reported(self.snapshot, outcome.fix, outcome.confirmed or false)
+    reported.summary = table.concat(
+      lists.present(reported.summary, outcome.left and "This is left: " .. outcome.left.summary, outcome.harm),
+      " "
+    )
+    return reported
+  end)
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param before cudacompat.Draft[] its findings
+---@param judge fun(snapshot: cudacompat.Snapshot): cudacompat.Draft[]
+---@param elsewhere? { nodes: string, machine: cudacompat.Snapshot }[]
+---@return cudacompat.Search
+function search.new(snapshot, before, judge, elsewhere)
+  local self = {
+    snapshot = snapshot,
+    before = before,
+    judge = judge,
+    elsewhere = elsewhere or {},
+    tried = {},
+    judged = 0,
+  }
+  return (setmetatable(self, Search))
 end
 
 return search

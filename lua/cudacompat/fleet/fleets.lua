@@ -321,4 +321,22 @@ function fleets.open(source)
   return inventory and fleet, message, code
 end
 
+---@param source? string|table an inventory, or its path; by default the policy's
+---@param options { partition?: string, policy?: string|false }
+---@return cudacompat.NodeGroup[]? groups with GPUs
+---@return string? problem
+function fleets.groups(source, options)
+  local policy = not source and active_policy.load(options.policy)
+  source = source or policy and policy:path_of "inventory" or nil
+  if not source then
+    return nil, policy and policy.problem or "name an inventory, since no policy does"
+  end
+  local fleet, problem = fleets.open(source)
+  local groups = fleet and groups_in(fleet:inventory(), options)
+  if groups and not groups[1] then
+    return nil, "the inventory has no GPUs there"
+  end
+  return groups, problem
+end
+
 return fleets

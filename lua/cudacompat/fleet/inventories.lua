@@ -1,13 +1,10 @@
 -- The stored form of a fleet: groups of identical nodes, each with its nodes as one list.
 local facts = require "cudacompat.model.facts"
-local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local rules = require "cudacompat.rules"
 local schema = require "cudacompat.model.schema"
 local stored = require "cudacompat.snapshot.stored"
-
-local search = lazy "cudacompat.fixes.search"
 
 local inventories = { FORMAT = "cudacompat-inventory", VERSION = 1 }
 
@@ -49,7 +46,9 @@ local shape = {
 ---@return string? code
 function inventories.open(source, or_snapshot)
   return stored.open(source, function(data)
-    if type(data) ~= "table" or data.format ~= inventories.FORMAT and not (data.groups and not data.format) then
+    if
+      type(data) ~= "table" or data.format ~= inventories.FORMAT and not (data.groups and not data.format)
+    then
       return not or_snapshot and "it is not an inventory; `cudacompat fleet merge` makes one"
         or schema.problem(data)
     end
@@ -62,11 +61,10 @@ end
 function inventories.group_of(snapshot)
   -- A job sees only some of its node's GPUs.
   local whole = snapshot.unmasked_gpus
-      and search.apply(snapshot, {
-        summary = "",
-        cost = "setting",
-        variables = { CUDA_VISIBLE_DEVICES = false },
-        edits = { { path = { "gpus" }, value = snapshot.unmasked_gpus }, { path = { "driver", "failure" } } },
+      and maps.merged(snapshot, {
+        gpus = snapshot.unmasked_gpus,
+        variables = maps.without(snapshot.variables, "CUDA_VISIBLE_DEVICES"),
+        driver = snapshot.driver and maps.without(snapshot.driver, "failure"),
       })
     or snapshot
   local bare = maps.without(whole, "toolkits", "frameworks", "binaries", "compiler")

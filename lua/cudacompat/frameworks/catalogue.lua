@@ -5,9 +5,8 @@ local lists = require "cudacompat.base.lists"
 
 local catalogue = {}
 
----One row of a framework's table of builds.
+---One build of a framework's release.
 ---@class cudacompat.FrameworkBuild
----@field versions string a range
 ---@field build string
 ---@field cuda string the release that it was built with; a major alone where any minor may have been
 ---@field cubin? string targets, joined by blanks; absent where they are not known
@@ -44,34 +43,34 @@ local catalogue = {}
 ---@field unpinned? string the first release that pins no framework, if that is before `floor`
 ---@field same_cuda fun(version: string): "major"|"release" what its import checks against the framework's
 
+---A framework's own package indexes, one for each build.
+---@class cudacompat.OwnIndex
+---@field url fun(build: string): string
+---@field uv_variable string that tells uv which of them to use
+---@field is_only_source fun(version: string, host: cudacompat.Host): boolean PyPI has only a build without CUDA
+
 ---The contract: a framework's builds, its detection, its settings, its messages, and its habits.
 ---@class cudacompat.FrameworkModule
 ---@field title string
 ---@field rank? integer its place in reports; those without one come last
 ---@field aliases? string[] other names that people call it by
 ---@field runtime cudacompat.Runtime
----@field releases string the last of each series, oldest first, joined by blanks
----@field superseded? table<string, string> by series, the day on which PyPI got the next one
----@field builds cudacompat.FrameworkBuild[]
----@field partly_listed? string|true the range of versions that have builds beyond those rows; true for all
----@field pythons? { [1]: string, [2]: string }[] ranges of its versions, and of the Pythons that they have wheels for
+---@field oldest? string the first version that the records stand for
+---@field releases cudacompat.FrameworkRelease[] oldest first
 ---@field other_builds? string where the builds are that its rows lack
----@field build_of? fun(version: string): string? the build that the end of a version stands for
----@field install fun(version: string, build: cudacompat.FrameworkBuild): string[]|string pip's arguments, or a command
----@field index? fun(build: string): string the package index that has such builds
----@field default_build? fun(version: string, host: cudacompat.Host): string? the one on PyPI, which needs no index
----@field uv_variable? string that tells uv which of those indexes to use
+---@field build_of? fun(spelling: string): string? the build that a version or an extra stands for, where no "+" says
+---@field install fun(version: string, build: cudacompat.FrameworkBuild): string, string[]? a requirement and pip's options for its index; or a command in `language`
+---@field index? cudacompat.OwnIndex
 ---@field arm_from? string|false the first version with a GPU build for aarch64; false if there is none
 ---@field cpu_distributions? string[] those of its wheels that by themselves give a build without CUDA
 ---@field unlisted_distributions? string[] those that on PyPI are none of its rows, such as its source or a nightly
----@field extra_builds? table<string, string> the builds that its extras stand for, where their names do not say
 ---@field in_conda? string conda-forge's name for its CUDA build
 ---@field distributions? string[] patterns for the names of its wheels and conda packages
 ---@field lockstep? string[] patterns for those that work only at one and the same version
 ---@field companions? table<string, cudacompat.Companion>
 ---@field import? string its Python module
 ---@field start? fun(process: cudacompat.Process, site: cudacompat.PackageFolder, detection: cudacompat.Detection) loads what its import loads
----@field trial? string Python that, after the import, opens all of its `opens` without a GPU
+---@field opening_code? string Python that, after the import, opens all of its `opens` without a GPU
 ---@field conflicts? fun(installed: cudacompat.Framework): string[] packages to remove first, since they share a folder
 ---@field language? string of its commands, if it is no Python package
 ---@field detect fun(site: cudacompat.PackageFolder): cudacompat.Detection?
@@ -79,8 +78,7 @@ local catalogue = {}
 ---@field settings? cudacompat.ToolSettings for `env`
 ---@field packages? table<string, string|false> its packages as a log lists them, with the build that each implies
 ---@field messages? cudacompat.MessageRow[] for `explain`
----@field compiles? boolean it makes its kernels with NVRTC, so the toolkit decides which GPUs work
----@field compiles_some? boolean it makes a few of its kernels with NVRTC
+---@field compiles? "all"|"some" of its kernels, with NVRTC; with all, the toolkit decides which GPUs work
 ---@field xla? { searches_more_from: string } it needs libdevice, and from that version looks in places unknown to us
 ---@field dlls_under? string the variable whose toolkit alone gives it CUDA's DLLs, on Windows
 ---@field finds_libraries? "loader"|"wheels" only by the loader, or also in NVIDIA's wheels; by default it opens them by path
@@ -97,12 +95,9 @@ local PREFIX = "cudacompat.frameworks.known."
 ---@return string[]
 local function list_names()
   local own_folder = debug.getinfo(1, "S").source:match "^@(.*)[/\\]"
-  local found = lists.filter_map(
-    own_folder and core.list(own_folder .. "/known", "*.lua"),
-    function(file)
-      return file:match "^([%l%d_-]+)%.lua$"
-    end
-  )
+  local found = lists.filter_map(own_folder and core.list(own_folder .. "/known", "*.lua"), function(file)
+    return file:match "^([%l%d_-]+)%.lua$"
+  end)
   for name in pairs(own_folder and {} or package.preload) do
     found[#found + 1] = name:sub(1, #PREFIX) == PREFIX and name:sub(#PREFIX + 1) or nil
   end

@@ -4,6 +4,7 @@ local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local release_records = require "cudacompat.frameworks.release_records"
 local suggest = require "cudacompat.base.suggest"
 
 local frameworks = {}
@@ -41,7 +42,7 @@ local frameworks = {}
 ---@param name string
 ---@return cudacompat.FrameworkModule
 function frameworks.module(name)
-  return catalogue.module(name) or { title = name, runtime = "own", releases = "", builds = {} } --[[@as any]]
+  return catalogue.module(name) or { title = name, runtime = "own", releases = {} } --[[@as any]]
 end
 
 ---@param text string?
@@ -120,7 +121,7 @@ end
 ---@param framework cudacompat.Framework
 ---@return boolean
 function frameworks.is_past_table(framework)
-  local releases = lists.words(frameworks.module(framework.name).releases)
+  local releases = release_records.offered(frameworks.module(framework.name))
   local series = (framework.version or ""):match "^%d+%.%d+%."
   local own = lists.filter(series and releases, function(release)
     return release:sub(1, #series) == series
@@ -135,14 +136,13 @@ end
 ---@return cudacompat.Offer[]
 function frameworks.offers(name, version, host)
   local module, offers = frameworks.module(name), {}
-  local releases = lists.filter(lists.words(module.releases), function(release)
+  local releases = lists.filter(release_records.offered(module), function(release)
     return not version or core.satisfies(release, version)
   end)
-  local is_new_series = facts.older(facts.release(module.releases:match "%S*$"), facts.release(version))
-  for _, release in ipairs(releases[1] and releases or { not is_new_series and version or nil }) do
-    for _, row in ipairs(module.builds) do
-      local offer = core.satisfies(release, row.versions) and { version = release, row = row }
-      if offer and is_built_for(module, offer, host) then
+  for _, release in ipairs(releases[1] and releases or { version }) do
+    for _, row in ipairs(release_records.builds_of(module, release)) do
+      local offer = { version = release, row = row }
+      if is_built_for(module, offer, host) then
         table.insert(offers, 1, offer)
       end
     end
@@ -176,10 +176,12 @@ local function only_row(framework, host)
   if not framework.version or framework.build == "cpu" then
     return nil
   end
-  local rows = lists.unique(lists.map(frameworks.matching(framework, host), function(offer)
-    return offer.row
-  end))
-  return not rows[2] and rows[1] or nil
+  local offers = frameworks.matching(framework, host)
+  local first = (offers[1] or {}).row
+  local has_rival = lists.any(offers, function(offer)
+    return not maps.are_equal(offer.row, first)
+  end)
+  return not has_rival and first or nil
 end
 
 ---From CUDA 11, libraries keep their names and their interface within a major.
@@ -251,13 +253,15 @@ end
 ---@param version string the framework's
 ---@param build string? if it comes from the framework's own index
 ---@param host cudacompat.Host
----@return string requirement
+---@return cudacompat.Requirement
 function frameworks.companion(module, name, version, build, host)
   build = host.arch ~= "aarch64" and build or nil -- the index has those wheels under the plain version
   local companion = module.companions[name]
   local own = companion.version_for(version)
-  return own and ("%s==%s%s"):format(name, own, build and "+" .. build or "")
-    or name .. ">=" .. companion.floor
+  return {
+    name = name,
+    range = own and "==" .. own .. (build and "+" .. build or "") or ">=" .. companion.floor,
+  }
 end
 
 ---@param name string
@@ -265,17 +269,27 @@ end
 ---@param python string?
 ---@return boolean may_have false only where it is known to have no wheel for that Python
 function frameworks.has_wheel(name, version, python)
+  local module = frameworks.module(name)
+  local first = (module.releases[1] or {}).pythons
   if not python then
     return true
+  elseif first and facts.older(version, module.oldest) then -- it has none for a later Python than the first record's
+    return core.satisfies(python, "<" .. first:match "[%d.]+$") == true
   end
-  local rows = frameworks.module(name).pythons or {}
-  local row = lists.find(rows, function(row)
-    return core.satisfies(version, row[1])
-  end)
-  if not row and rows[1] and facts.older(version, rows[1][1]:match "[%d.]+") then -- none is older than its first row's
-    return core.satisfies(python, "<" .. rows[1][2]:match "[%d.]+$") == true
+  local pythons = (release_records.of(module, version) or {}).pythons
+  return not pythons or core.satisfies(python, pythons) == true
+end
+
+---@param name string
+---@param version string
+---@param host cudacompat.Host
+---@return string? build that pip installs when no index is named, if the framework has an index of its own
+function frameworks.default_build(name, version, host)
+  local module = frameworks.module(name)
+  if module.index and module.index.is_only_source(version, host) then
+    return "cpu"
   end
-  return not row or core.satisfies(python, row[2]) == true
+  return (release_records.of(module, version) or {}).on_pypi
 end
 
 ---@param framework cudacompat.KnownFramework

@@ -1,13 +1,18 @@
--- The changes to an environment that install a framework's build, and keep what goes with it in step.
+-- What is installed in an environment, and the change that installs a framework's build there.
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
-local installers = require "cudacompat.packaging.installers"
 local lists = require "cudacompat.base.lists"
-local origins = require "cudacompat.frameworks.origins"
+local maps = require "cudacompat.base.maps"
+local paths = require "cudacompat.base.paths"
 local pep440 = require "cudacompat.packaging.pep440"
+local requirements = require "cudacompat.packaging.requirements"
 
 local installs = {}
+
+-- An environment may have thousands of packages, and each asks after others.
+---@type table<cudacompat.Package[], table<string, cudacompat.Package[]>>
+local by_name = setmetatable({}, { __mode = "k" })
 
 ---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.Framework?
@@ -26,12 +31,53 @@ function installs.parts_of(snapshot, name)
 end
 
 ---@param package cudacompat.Package
----@return string requirement for exactly that version
+---@return cudacompat.Requirement requirement for exactly that version
 function installs.pin(package)
-  if package.conda then
-    return table.concat(lists.present(package.name, package.version, package.build), "=")
-  end
-  return package.name .. "==" .. package.version
+  local range = package.conda and "=" .. table.concat(lists.present(package.version, package.build), "=")
+  return { name = package.name, range = range or ("==" .. package.version), version = package.version }
+end
+
+---@param package { name: string, version: string }
+---@return cudacompat.Requirement requirement for any build of that version
+function installs.public_pin(package)
+  return requirements.on(package.name, "==" .. pep440.public(package.version))
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param name string?
+---@return cudacompat.Package?
+function installs.package_named(snapshot, name)
+  local packages = snapshot.packages or {}
+  by_name[packages] = by_name[packages]
+    or lists.grouped(packages, function(package)
+      return package.name
+    end)
+  return (by_name[packages][name] or {})[1]
+end
+
+---@param packages cudacompat.Package[]?
+---@param path string a file's, or only its name
+---@return cudacompat.Package? package whose records show that file as gone or changed
+function installs.owner_of_damaged(packages, path)
+  return lists.find(packages, function(package)
+    return lists.any((package.damage or {}).files, function(file)
+      return paths.name(file) == paths.name(path)
+    end)
+  end)
+end
+
+---@param package cudacompat.Package?
+---@return boolean
+function installs.has_damaged_library(package)
+  return package ~= nil and package.damage ~= nil and paths.is_library(package.damage.files[1] or "")
+end
+
+---@param package cudacompat.Package
+---@return cudacompat.Need[]
+function installs.unmet(package)
+  return lists.filter(package.needs, function(need)
+    return need.unmet and not need.optional
+  end)
 end
 
 ---@param package cudacompat.Package
@@ -43,14 +89,12 @@ function installs.index_of(package)
 end
 
 ---@param snapshot cudacompat.Snapshot
----@param except string? a framework that is to change
----@return string[] pins that hold the installed frameworks where they are
-function installs.framework_pins(snapshot, except)
+---@param except string a framework that is to change
+---@return cudacompat.Requirement[] pins that hold the other frameworks where they are
+local function framework_pins(snapshot, except)
   return lists.filter_map(snapshot.packages, function(package)
     local is_held = package.framework and package.framework ~= except and package.module and not package.conda
-    return is_held
-      and not (package.damage or {}).by
-      and package.name .. "==" .. pep440.public(package.version)
+    return is_held and not (package.damage or {}).by and installs.public_pin(package)
   end)
 end
 
@@ -59,87 +103,85 @@ end
 ---@return boolean
 local function pins_any(package, parts)
   return lists.any(package.needs, function(need)
-    return need.range:find "[=<]=?%d"
-      and not need.range:find "^>=[^,]*$"
+    return pep440.has_ceiling(need.range)
       and lists.any(parts, function(part)
         return part.name == need.name
       end)
   end)
 end
 
----@param snapshot cudacompat.Snapshot
----@param framework cudacompat.Framework that is installed
----@param offer cudacompat.Offer
----@param arguments string[] pip's, for the framework alone
----@return cudacompat.Change
-local function change_for(snapshot, framework, offer, arguments)
-  local module, parts = frameworks.module(framework.name), installs.parts_of(snapshot, framework.name)
-  local is_default = module.default_build
-    and module.default_build(offer.version, facts.host(snapshot)) == offer.row.build
-  local is_plain = is_default and framework.version ~= offer.version
-  local change =
-    { install = is_plain and { pep440.public(arguments[1]) } or arguments, upgrade = {} }
-  local strangers = installs.framework_pins(snapshot, framework.name)
-  for _, package in ipairs(snapshot.packages or {}) do
-    if package.extends == framework.name and (module.companions or {})[package.name] then
-      local requirement = frameworks.companion(
-        module,
-        package.name,
-        offer.version,
-        not is_plain and offer.row.build or nil,
-        facts.host(snapshot)
-      )
-      table.insert(change.install, requirement)
-    elseif package.extends == framework.name and pins_any(package, parts) and not package.origin then
-      strangers[#strangers + 1] = package.name -- the resolver finds its release for the new version
-    end
-  end
-  change.install = lists.map(lists.join(change.install, strangers), function(word)
-    return strangers[1] and word == "--index-url" and "--extra-index-url" or word
+---@param change cudacompat.Change
+local function keep_pypi(change)
+  change.index = lists.map(change.index, function(word)
+    return word == "--index-url" and "--extra-index-url" or word
   end)
-  local rivals = lists.filter_map(parts, function(part)
-    return (part.damage or {}).by and part.name
-  end)
-  local conflicts = module.conflicts and module.conflicts(framework)
-  local is_replaced_in_place = parts[1] and not parts[2] and arguments[1]:match "^[%w-]+" == parts[1].name
-  change.remove = lists.unique(lists.join(not is_replaced_in_place and conflicts, rivals))
-  return change
 end
 
+---Keeps what goes with an installed framework in step with it.
 ---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.Framework
 ---@param offer cudacompat.Offer
----@return string? command
----@return string? language
----@return string? risk because of which there is no command
-function installs.command(snapshot, framework, offer)
+---@param change cudacompat.Change for the framework alone
+local function fit_to_environment(snapshot, framework, offer, change)
+  local module, parts = frameworks.module(framework.name), installs.parts_of(snapshot, framework.name)
+  local host, own = facts.host(snapshot), change.install[1]
+  local build = offer.row.build ---@type string?
+  if
+    frameworks.default_build(framework.name, offer.version, host) == build
+    and framework.version ~= offer.version
+  then
+    change.install, change.index, build =
+      { installs.public_pin { name = own.name, version = offer.version } }, nil, nil
+  end
+  local from_pypi = framework_pins(snapshot, framework.name)
+  for _, package in ipairs(snapshot.packages or {}) do
+    if package.extends == framework.name and (module.companions or {})[package.name] then
+      table.insert(change.install, frameworks.companion(module, package.name, offer.version, build, host))
+    elseif package.extends == framework.name and pins_any(package, parts) and not package.origin then
+      table.insert(from_pypi, requirements.on(package.name)) -- the resolver finds its release for the new version
+    end
+  end
+  change.install = lists.join(change.install, from_pypi)
+  if from_pypi[1] then
+    keep_pypi(change)
+  end
+  local rivals = lists.filter_map(parts, function(part)
+    return (part.damage or {}).by and part.name
+  end)
+  local is_replaced_in_place = parts[1] and not parts[2] and own.name == parts[1].name
+  local conflicts = not is_replaced_in_place and module.conflicts and module.conflicts(framework)
+  change.remove = lists.unique(lists.join(conflicts, rivals))
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param framework cudacompat.Framework a Python package
+---@param offer cudacompat.Offer
+---@return cudacompat.Change
+function installs.change(snapshot, framework, offer)
   local module = frameworks.module(framework.name)
-  local arguments = module.install(offer.version, offer.row)
-  if type(arguments) == "string" then
-    return arguments, module.language
-  end
-  for index, name in ipairs(framework.companions or {}) do
-    local requirement =
+  local text, index = module.install(offer.version, offer.row)
+  local change = { install = { maps.merged(requirements.parse(text), { spelling = text }) }, index = index }
+  for _, name in ipairs(framework.companions or {}) do
+    table.insert(
+      change.install,
       frameworks.companion(module, name, offer.version, offer.row.build, facts.host(snapshot))
-    table.insert(arguments, 1 + index, requirement)
+    )
   end
-  local index_option = (snapshot.environment or {}).requirements and lists.position(arguments, "--index-url")
-  if index_option then -- the file's other packages still come from PyPI
-    arguments[index_option] = "--extra-index-url"
+  if (snapshot.environment or {}).requirements then -- the file's other packages still come from PyPI
+    keep_pypi(change)
   end
-  local change = framework.path and change_for(snapshot, framework, offer, arguments)
-    or { install = arguments }
-  local safe, risk = origins.made_safe(snapshot.packages, { change })
-  return safe and installers.command(installs.environment(snapshot, framework), change), nil, risk
+  if framework.path then
+    fit_to_environment(snapshot, framework, offer, change)
+  end
+  return change
 end
 
 ---conda-forge's builds are not in the tables, so its solver is told only which releases of CUDA would do.
----@param snapshot cudacompat.Snapshot
 ---@param name string the framework's
 ---@param capabilities string[]
 ---@param ceiling string?
----@return string? command
-function installs.conda_command(snapshot, name, capabilities, ceiling)
+---@return cudacompat.Change?
+function installs.conda_change(name, capabilities, ceiling)
   local fitting = lists.filter(core.releases(), function(release)
     local lacks_gpu = lists.any(capabilities, function(capability)
       return not select(2, core.best_target(release.version, capability))
@@ -150,8 +192,11 @@ function installs.conda_command(snapshot, name, capabilities, ceiling)
   if not fitting[1] or not package then
     return nil
   end
-  local range = ("cuda-version>=%s,<=%s"):format(fitting[1].version, fitting[#fitting].version)
-  return installers.command(snapshot.environment, { conda = true, install = { package, range } })
+  local range = (">=%s,<=%s"):format(fitting[1].version, fitting[#fitting].version)
+  return {
+    conda = true,
+    install = { requirements.on(package:match "^([^=]*)(.*)"), requirements.on("cuda-version", range) },
+  }
 end
 
 return installs

@@ -30,41 +30,41 @@ function origins.from_source(package)
   local needs_framework = package.extends and origins.is_built_from_source(package)
   local options =
     { "--force-reinstall", "--no-deps", "--no-cache-dir", needs_framework and "--no-build-isolation" or nil }
-  return { install = lists.join(options, lists.present(origin.editable and "-e", origin.source)) }
+  local source = maps.merged(requirements.on(package.name), { spelling = origin.source })
+  return { options = lists.join(options, lists.present(origin.editable and "-e")), install = { source } }
 end
 
 ---@param packages cudacompat.Package[]?
----@param word string a requirement, or an option
----@return cudacompat.Package? package that it names, if that came from no public index
----@return string? range that it asks for
-local function named_by(packages, word)
-  local requirement = requirements.parse(word)
-  if not requirement then
-    return nil
-  end
-  local package = lists.find(packages, function(package)
-    return package.origin and package.name == requirement.name
+---@param name string
+---@return cudacompat.Package? package of that name, if it came from no public index
+local function private(packages, name)
+  return lists.find(packages, function(package)
+    return package.origin and package.name == name
   end)
-  return package, requirement.range
 end
 
 ---@param packages cudacompat.Package[]?
 ---@param change cudacompat.Change
 ---@return cudacompat.Package? package that the change would replace, and that might not be had again
 local function endangered_by(packages, change)
-  for _, word in ipairs(lists.join(change.remove, change.reinstall)) do
-    local package = named_by(packages, word)
+  local reinstalled = lists.map(change.reinstall, function(wanted)
+    return wanted.name
+  end)
+  for _, name in ipairs(lists.join(change.remove, reinstalled)) do
+    local package = private(packages, name)
     if package and not package.origin.source then
       return package
     end
   end
-  for _, word in ipairs(change.install or {}) do
-    local package, range = named_by(packages, word)
-    local stays = package
-      and range
-      and range:find "^=="
-      and pep440.satisfies(package.version, range)
-    if package and not stays and not (package.origin.source and origins.has_public_name(package)) then
+  for _, wanted in ipairs(change.install or {}) do
+    local package = private(packages, wanted.name)
+    local stays = package and pep440.is_fixed(wanted.range) and pep440.matches(package.version, wanted.range)
+    local source = package and package.origin.source
+    if
+      package
+      and not stays
+      and not (source and (wanted.spelling == source or origins.has_public_name(package)))
+    then
       return package
     end
   end
@@ -86,8 +86,8 @@ function origins.made_safe(packages, changes)
         )
     end
     local from_sources = {}
-    local from_indexes = lists.filter(change.reinstall, function(word)
-      local package = named_by(packages, word)
+    local from_indexes = lists.filter(change.reinstall, function(wanted)
+      local package = private(packages, wanted.name)
       from_sources[#from_sources + 1] = package and origins.from_source(package)
       return not package
     end)

@@ -138,7 +138,8 @@ end
 ---@return cudacompat.SlurmHooks
 function slurm.new(options)
   options = arguments.options("slurm", options, { policy = "path", on_error = { "allow", "warn", "deny" } })
-  local site, read = site_files.new(options.policy or active_policy.SITE, options.on_error), slurm_jobs.reader()
+  local site, read =
+    site_files.new(options.policy or active_policy.SITE, options.on_error), slurm_jobs.reader()
   local logged = ""
 
   local function answer(request, record, partitions, uid)

@@ -12,7 +12,7 @@ local resources = { "tres_per_node", "tres_per_job", "tres_per_task", "tres_per_
 local texts = { "features", "prefer", "comment", "account", "req_nodes", "exc_nodes", "user_name" }
 local in_record = { features = true, account = true, user_name = true }
 
--- A change to none of these leaves the decision as it was.
+-- Only a change to one of these fields can change the decision.
 local deciding =
   lists.join(resources, lists.words "partition features prefer comment account req_nodes exc_nodes")
 

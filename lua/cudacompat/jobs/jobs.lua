@@ -82,7 +82,7 @@ function jobs.uses(job, modules)
   if declared or not job.script then
     return { declared }
   end
-  local steps, directives = core.read_script(job.script, "#CUDACOMPAT")
+  local steps, directives = core.read_script(job.script, "#CUDACOMPAT", modules.programs)
   local texts = lists.map(directives, function(directive)
     return directive.text
   end)

@@ -16,7 +16,7 @@ local loads = {}
 
 ---@alias cudacompat.Loaded { stem: string, entry: cudacompat.ModuleEntry, owner: string, step: cudacompat.ScriptStep }
 
----What holds after one step. Later steps share it, so it is never changed.
+---What holds after one step. Later steps share the table, which therefore never changes.
 ---@class cudacompat.ShellState
 ---@field loaded cudacompat.Loaded[]
 ---@field uses cudacompat.Use[] of the work so far
@@ -223,15 +223,15 @@ end
 ---@param steps cudacompat.ScriptSteps
 ---@param modules cudacompat.Modules
 ---@param part? integer
----@return cudacompat.Use[] uses that every course of the script has
+---@return cudacompat.Use[] uses that every path of the script has
 function loads.certain(steps, modules, part)
   local states, certain = {}, nil
   for index, step in ipairs(steps) do
     local state = index == 1 and { loaded = {}, uses = {}, level = 0 }
       or after_step(states[step.before], step, modules, part or 0)
     states[index] = state
-    if step.ends_course then
-      -- A course that runs no program says nothing against what it has loaded.
+    if step.ends_path then
+      -- A path that runs no program says nothing against what it has loaded.
       local is_idle = not state.worked and not steps.is_incomplete and (part or 0) == 0
       local own, keys = is_idle and { use_of(state.loaded) } or state.uses, {}
       for _, use in ipairs(own) do

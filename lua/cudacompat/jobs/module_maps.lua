@@ -3,6 +3,7 @@ local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local module_names = require "cudacompat.jobs.module_names"
+local programs = require "cudacompat.data.programs"
 local schema = require "cudacompat.model.schema"
 local stored = require "cudacompat.snapshot.stored"
 
@@ -14,6 +15,7 @@ local module_maps = { FORMAT = "cudacompat-modules", VERSION = 1 }
 ---@field corrections? table<string, cudacompat.ModuleEntry> the site's own, which a new map keeps
 
 ---@class cudacompat.Modules
+---@field programs table<string, string> as data/programs.lua has them, with the policy's changes
 ---@field package policy cudacompat.Policy
 ---@field package patterns string[]
 ---@field package map? cudacompat.ModuleMap
@@ -118,12 +120,28 @@ function Modules:toolkits()
   )
 end
 
+---@param own table<string, string>? the policy's kind of each program
+---@return table<string, string>
+local function programs_with(own)
+  local by_kind = maps.copy(programs)
+  for kind, names in pairs(own and programs or {}) do
+    ---@cast own table<string, string>
+    local kept = lists.filter(lists.join(lists.words(names), maps.sorted_keys(own)), function(name)
+      return (own[name] or kind) == kind
+    end)
+    by_kind[kind] = table.concat(kept, " ")
+  end
+  return by_kind
+end
+
 ---@param policy cudacompat.Policy
 ---@param map cudacompat.ModuleMap?
 ---@return cudacompat.Modules
 function module_maps.new(policy, map)
   local patterns = maps.sorted_keys((policy:setting "modules"))
-  return setmetatable({ policy = policy, patterns = patterns, map = map, entries = {}, count = 0 }, Modules)
+  local modules = { policy = policy, patterns = patterns, map = map, entries = {}, count = 0 }
+  modules.programs = programs_with((policy:setting "programs"))
+  return (setmetatable(modules, Modules))
 end
 
 ---@param policy cudacompat.Policy

@@ -3,6 +3,7 @@ local core = require "cudacompat.base.core"
 local drivers = require "cudacompat.data.drivers"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 local paths = require "cudacompat.base.paths"
 
 local gpu_names = lazy "cudacompat.model.gpu_names"
@@ -43,6 +44,13 @@ end
 ---@return boolean
 function facts.older(a, b)
   return a ~= nil and b ~= nil and core.compare_versions(a, b) < 0
+end
+
+---@param a string?
+---@param b string?
+---@return string? version the newer, or the one that is known
+function facts.newer_of(a, b)
+  return (not a or facts.older(a, b)) and b or a
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -316,7 +324,23 @@ function facts.toolkits_in_use(snapshot)
   end)
 end
 
----One that is known only by its version, such as one that a fix would install, is taken to be whole.
+---A toolkit's own faults do not bear on a framework that is yet to be installed.
+---@param toolkits cudacompat.StoredToolkit[]?
+---@return cudacompat.StoredToolkit[]?
+function facts.without_faults(toolkits)
+  return toolkits
+    and lists.map(toolkits, function(toolkit)
+      return maps.without(toolkit, "links", "builtins", "trial", "damaged")
+    end)
+end
+
+---@param toolkit { origin?: string }
+---@return boolean is_in_environment so no variable outranks it, and no system package replaces it
+function facts.is_in_environment(toolkit)
+  return toolkit.origin == "wheel" or toolkit.origin == "conda" or toolkit.origin == "bundled"
+end
+
+---A toolkit that is known only by its version, as after a fix, is taken to be whole.
 ---@param toolkit cudacompat.StoredToolkit
 ---@return boolean
 function facts.has_nvcc(toolkit)

@@ -1,6 +1,5 @@
 -- How XLA is told where CUDA's libdevice is: by a folder that has it under nvvm/libdevice.
 local lists = require "cudacompat.base.lists"
-local shell = require "cudacompat.base.shell"
 
 local xla = {}
 
@@ -8,7 +7,7 @@ local FLAG = "%-%-xla_gpu_cuda_data_dir="
 
 ---@param toolkit cudacompat.Toolkit
 ---@return string? folder
----@return string? command that gives the file its second name, where the toolkit keeps it elsewhere
+---@return cudacompat.Step[]? steps that give the file its second name, where the toolkit keeps it elsewhere
 function xla.data_folder(toolkit)
   local path = ((toolkit.components or {}).libdevice or {}).path
   local folder = path and path:match "^(.*)/nvvm/libdevice/[^/]*$"
@@ -16,8 +15,7 @@ function xla.data_folder(toolkit)
     return folder
   end
   local expected = toolkit.root .. "/nvvm/libdevice"
-  return toolkit.root,
-    shell.command { "mkdir", "-p", expected } .. " && " .. shell.command { "ln", "-s", path, expected }
+  return toolkit.root, { { "mkdir", "-p", expected }, { "ln", "-s", path, expected } }
 end
 
 ---@param flags string? the value of XLA_FLAGS

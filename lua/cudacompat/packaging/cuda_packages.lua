@@ -1,4 +1,4 @@
--- The commands that install a part of CUDA from PyPI or conda-forge.
+-- The packages of PyPI and conda-forge that hold each part of CUDA.
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local installers = require "cudacompat.packaging.installers"
@@ -6,6 +6,7 @@ local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local package_names = require "cudacompat.data.package_names"
 local paths = require "cudacompat.base.paths"
+local requirements = require "cudacompat.packaging.requirements"
 local shell = require "cudacompat.base.shell"
 
 local cuda_packages = {}
@@ -81,39 +82,52 @@ end
 
 ---What holds a conda environment to one release.
 ---@param release string
----@return string
+---@return cudacompat.Requirement
 function cuda_packages.conda_release(release)
-  return (core.satisfies(release, "<12") and package_names.conda_before_12 or "cuda-version") .. "=" .. release
+  local name = core.satisfies(release, "<12") and package_names.conda_before_12 or "cuda-version"
+  return requirements.on(name, "=" .. release)
 end
 
----With a root, the command installs it there again.
+---@param name string a component's
+---@param cuda string a major, or a release
+---@param conda? boolean
+---@param is_exact? boolean the component has to be of that very release
+---@return cudacompat.Requirement package that holds the component
+function cuda_packages.holder(name, cuda, conda, is_exact)
+  local release = is_exact and (core.component(name) or {}).toolkit_version and facts.release(cuda)
+  if not conda then
+    return requirements.on(cuda_packages.wheel(name, cuda), release and ("==%s.*"):format(release) or nil)
+  elseif is_exact and core.satisfies(cuda, "<12") then
+    return cuda_packages.conda_release(facts.release(cuda) or cuda)
+  end
+  return requirements.on(cuda_packages.in_conda(name), release and "=" .. release or nil)
+end
+
+---@param toolkit { origin?: string, root?: string }
+---@param environment? cudacompat.Environment
+---@return cudacompat.Environment environment that one, if the toolkit lies in it; else the toolkit's own
+function cuda_packages.environment_of(toolkit, environment)
+  local root = toolkit.root
+  local home = root and (environment or {}).path
+  local prefix = root and root:match "^(.*)/lib[^/]*/python[^/]*/site%-packages/"
+  local own = toolkit.origin == "conda" and { path = root } or { python = prefix and prefix .. "/bin/python" }
+  return maps.merged(own, home and (root .. "/"):sub(1, #home + 1) == home .. "/" and environment)
+end
+
+---For a message that is no part of a report.
 ---@param toolkit { origin?: string, version?: string, root?: string }
 ---@param name string a component's
----@param environment? cudacompat.Environment whose installer to use, if the toolkit lies in it
 ---@return string? command nil where the package manager or the release is not known
-function cuda_packages.command(toolkit, name, environment)
-  local release, component, root = facts.release(toolkit.version), core.component(name), toolkit.root
-  local home = root and (environment or {}).path
-  environment = home and (root .. "/"):sub(1, #home + 1) == home .. "/" and environment or nil
-  if not release or not component then
+function cuda_packages.command(toolkit, name)
+  local conda = toolkit.origin == "conda"
+  if
+    not (facts.release(toolkit.version) and core.component(name) and (conda or toolkit.origin == "wheel"))
+  then
     return nil
-  elseif toolkit.origin == "wheel" then
-    local wheel = cuda_packages.wheel(name, release)
-      .. (component.toolkit_version and ("==%s.*"):format(release) or "")
-    local prefix = root and root:match "^(.*)/lib[^/]*/python[^/]*/site%-packages/"
-    environment = maps.merged({ python = prefix and prefix .. "/bin/python" }, environment)
-    return installers.command(environment, root and { reinstall = { wheel } } or { install = { wheel } })
-  elseif toolkit.origin == "conda" then
-    local package = cuda_packages.in_conda(name) .. (component.toolkit_version and "=" .. release or "")
-    if core.satisfies(release, "<12") then
-      package = cuda_packages.conda_release(release)
-    end
-    if environment and environment.conda ~= "conda" then
-      return installers.command(environment, { conda = true, reinstall = { package } })
-    end
-    local place = root and { "-p", root, "--force-reinstall" }
-    return shell.command(lists.join({ "conda", "install" }, place, { "-c", "conda-forge", package }))
   end
+  local wanted = { cuda_packages.holder(name, toolkit.version, conda, true) }
+  local change = toolkit.root and { conda = conda, reinstall = wanted } or { conda = conda, install = wanted }
+  return shell.sequence(installers.steps(cuda_packages.environment_of(toolkit), change))
 end
 
 return cuda_packages

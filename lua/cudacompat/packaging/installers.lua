@@ -1,8 +1,9 @@
--- The command that changes an environment's packages, in the words of the installer that manages them.
+-- The steps that change an environment's packages, in the words of the installer that manages them.
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 local paths = require "cudacompat.base.paths"
 local pep440 = require "cudacompat.packaging.pep440"
-local shell = require "cudacompat.base.shell"
+local requirements = require "cudacompat.packaging.requirements"
 
 local installers = {}
 
@@ -17,47 +18,57 @@ local installers = {}
 ---@field requirements? string the file that it is yet to be made from
 ---@field project? string the folder whose lock file the environment is made from
 
+---What an installer is to do, in this order.
 ---@class cudacompat.Change
 ---@field conda? boolean these are conda's packages, and not wheels
----@field remove? string[] names, to be removed first
----@field reinstall? string[] exact requirements, whose files are written again
----@field spoilt? boolean some of those were changed, and not merely removed
----@field install? string[] requirements, and options among them
+---@field remove? string[] names
+---@field reinstall? cudacompat.Requirement[] whose files are written again
+---@field has_edited_files? boolean some of those were changed, and not merely removed
+---@field install? cudacompat.Requirement[]
 ---@field upgrade? string[] names among those, to be moved even if they already satisfy them
+---@field options? string[] pip's, for `install`
 ---@field index? string[] options that say where to look
 ---@field dry_run? boolean conda only says whether it could install them
 
----@param prefix string[]
----@param items string[]?
----@param suffix string[]?
----@return string? command unless there are no items
-local function step(prefix, items, suffix)
-  return items and items[1] and shell.command(lists.join(prefix, items, suffix)) or nil
+---@param command string[]
+---@param wanted cudacompat.Requirement[]?
+---@param after string[]?
+---@param conda boolean?
+---@return cudacompat.Step? step unless nothing is wanted
+local function installing(command, wanted, after, conda)
+  local words = lists.map(wanted, function(requirement)
+    return requirements.text(requirement, conda)
+  end)
+  return words[1] and lists.join(command, words, after)
 end
 
----@param requirement string
----@return string
-local function name_of(requirement)
-  return requirement:match "^[%w._-]*"
+---Removing what is already gone may fail, and does no harm.
+---@param command string[]
+---@param change cudacompat.Change
+---@return cudacompat.Step?
+local function removing(command, change)
+  local goes_on = lists.join(change.reinstall, change.install)[1] ~= nil
+  return (change.remove or {})[1] and maps.merged(lists.join(command, change.remove), { may_fail = goes_on })
 end
 
----@alias cudacompat.Installer fun(environment: cudacompat.Environment, change: cudacompat.Change): string?, string?, string?
+---@alias cudacompat.Installer fun(environment: cudacompat.Environment, change: cudacompat.Change): cudacompat.Step?, cudacompat.Step?, cudacompat.Step?
 
 ---@type cudacompat.Installer
 local function with_pip(environment, change)
   local python = environment.python or "python"
   local pip = environment.installer == "outside-pip" and { "pip", "--python", python }
     or { python, "-m", "pip" }
-  return step(lists.join(pip, { "uninstall", "-y" }), change.remove),
-    step(lists.join(pip, { "install", "--force-reinstall", "--no-deps" }), change.reinstall, change.index),
-    step(
-      lists.join(pip, { "install", (change.upgrade or {})[1] and "--upgrade" }),
-      change.install,
+  local install = lists.join(pip, { "install", (change.upgrade or {})[1] and "--upgrade" }, change.options)
+  return removing(lists.join(pip, { "uninstall", "-y" }), change),
+    installing(
+      lists.join(pip, { "install", "--force-reinstall", "--no-deps" }),
+      change.reinstall,
       change.index
-    )
+    ),
+    installing(install, change.install, change.index)
 end
 
----uv links files from its cache, so a file that was edited in place is spoilt there too.
+---uv links files from its cache, so a file that was edited in place has changed there too.
 ---@type cudacompat.Installer
 local function with_uv(environment, change)
   local function uv(verb, ...)
@@ -66,23 +77,29 @@ local function with_uv(environment, change)
   local upgrades = lists.map(change.upgrade, function(name)
     return "--upgrade-package=" .. name
   end)
-  return step(uv "uninstall", change.remove),
-    step(
-      uv("install", "--reinstall", "--no-deps", change.spoilt and "--no-cache" or nil),
-      change.reinstall,
-      change.index
-    ),
-    step(lists.join(uv "install", upgrades), change.install, change.index)
+  local reinstall = uv("install", "--reinstall", "--no-deps", change.has_edited_files and "--no-cache" or nil)
+  return removing(uv "uninstall", change),
+    installing(reinstall, change.reinstall, change.index),
+    installing(lists.join(uv "install", upgrades, change.options), change.install, change.index)
 end
 
 ---@type cudacompat.Installer
 local function with_conda(environment, change)
   local function conda(verb, ...)
-    return { environment.conda or "conda", verb, "-y", "-p", environment.path, ... }
+    return lists.join(
+      { environment.conda or "conda", verb, "-y" },
+      environment.path and { "-p", environment.path },
+      { ... }
+    )
   end
-  return step(conda("remove", "--force"), change.remove),
-    step(conda("install", "-c", "conda-forge", "--force-reinstall"), change.reinstall),
-    step(conda("install", "-c", "conda-forge"), change.install, change.dry_run and { "--dry-run" } or nil)
+  return removing(conda("remove", "--force"), change),
+    installing(conda("install", "-c", "conda-forge", "--force-reinstall"), change.reinstall, nil, true),
+    installing(
+      conda("install", "-c", "conda-forge"),
+      change.install,
+      change.dry_run and { "--dry-run" } or nil,
+      true
+    )
 end
 
 ---pixi undoes whatever its manifest does not say, so wheels go through it too.
@@ -91,39 +108,29 @@ local function with_pixi(environment, change)
   local function pixi(verb, ...)
     return { "pixi", verb, "--manifest-path", environment.project, ... }
   end
-  local kind = not change.conda and "--pypi" or nil
-  local options = lists.filter(change.install, function(word)
-    return word:find "^%-"
+  local kind, index = not change.conda and "--pypi" or nil, (change.index or {})[2]
+  local by_name = lists.map(change.reinstall, function(requirement)
+    return requirements.on(requirement.name)
   end)
-  local index = (change.index or options)[2]
-    or (change.install or {})[(lists.position(change.install, options[1]) or -1) + 1]
-  local packages = lists.filter(change.install, function(word)
-    return word ~= index and not word:find "^%-"
-  end)
-  return step(pixi("remove", kind), change.remove),
-    step(pixi("reinstall", "-e", paths.name(environment.path)), lists.map(change.reinstall, name_of)),
-    step(pixi("add", kind), packages, index and { "--index", index })
+  return removing(pixi("remove", kind), change),
+    installing(pixi("reinstall", "-e", paths.name(environment.path)), by_name),
+    installing(pixi("add", kind), change.install, index and { "--index", index }, change.conda)
 end
 
 ---@param environment cudacompat.Environment?
 ---@param change cudacompat.Change
----@return string
-function installers.command(environment, change)
+---@return cudacompat.Step[]
+function installers.steps(environment, change)
   environment = environment or {}
   local installer = with_pip
   if environment.conda == "pixi" and environment.project and environment.path then
     installer = with_pixi
-  elseif change.conda and environment.path then
+  elseif change.conda then
     installer = with_conda
   elseif environment.installer == "uv" and (environment.python or environment.path) then
     installer = with_uv
   end
-  local removal, reinstalling, installing = installer(environment, change)
-  -- Removing what is already gone may fail, and does no harm.
-  return table.concat(
-    lists.present(removal, table.concat(lists.present(reinstalling, installing), " && "):match ".+"),
-    "; "
-  )
+  return lists.present(installer(environment, change))
 end
 
 ---@param environment cudacompat.Environment?
@@ -138,8 +145,9 @@ function installers.before(environment, day)
   elseif environment.installer == "uv" then
     return "--exclude-newer=" .. moment
   end
-  local is_able = pep440.satisfies(pip --[[@as string]], ">=26")
-  return "--uploaded-prior-to=" .. moment, not is_able and { install = { "pip>=26" } } or nil
+  local is_able = pep440.matches(pip --[[@as string]], ">=26")
+  return "--uploaded-prior-to=" .. moment,
+    not is_able and { install = { requirements.on("pip", ">=26") } } or nil
 end
 
 ---@param environment cudacompat.Environment?

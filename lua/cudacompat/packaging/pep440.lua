@@ -114,8 +114,8 @@ local operators = {
     return compare(have, bound) < 0 and not is_own_preview
   end,
   [">"] = function(have, bound) -- 2.0.post1 is not above 2.0
-    local is_own_repair = have.post and not bound.post and compare_releases(have, bound) == 0
-    return compare(have, bound) > 0 and not is_own_repair
+    local is_own_post_release = have.post and not bound.post and compare_releases(have, bound) == 0
+    return compare(have, bound) > 0 and not is_own_post_release
   end,
 }
 
@@ -145,7 +145,7 @@ end
 ---@param version string
 ---@param specifier string clauses between commas. conda also has alternatives between bars.
 ---@return boolean? nil if either cannot be read
-function pep440.satisfies(version, specifier)
+function pep440.matches(version, specifier)
   local result = not specifier:find "%S" ---@type boolean?
   for alternative in specifier:gmatch "[^|]*[^|%s]" do
     local all = true ---@type boolean?
@@ -159,6 +159,54 @@ function pep440.satisfies(version, specifier)
     result = result or all
   end
   return result
+end
+
+---@param specifier string
+---@param accept fun(operator: string, version: string): any
+---@return string? version of the first clause that is accepted
+local function first_clause(specifier, accept)
+  for operator, version in specifier:gmatch "([<>=!~]+)%s*v?([^,|%s]+)" do
+    if accept(operator, version) then
+      return version
+    end
+  end
+end
+
+---@param specifier string
+---@return string? version the only one that it allows, with its build
+function pep440.pin(specifier)
+  return first_clause(specifier, function(operator, version)
+    return (operator == "==" or operator == "===") and not version:find "%*"
+  end)
+end
+
+---@param specifier string
+---@return boolean is_fixed it names one version, or one series
+function pep440.is_fixed(specifier)
+  return nil
+    ~= first_clause(specifier, function(operator)
+      return operator == "==" or operator == "==="
+    end)
+end
+
+---@param specifier string
+---@return boolean has_ceiling it shuts out every version past some point
+function pep440.has_ceiling(specifier)
+  return nil
+    ~= first_clause(specifier, function(operator)
+      return operator ~= ">" and operator ~= ">=" and operator ~= "!="
+    end)
+end
+
+---@param specifier string
+---@return string[] versions that it names and allows, without their builds
+function pep440.named(specifier)
+  local named = {}
+  first_clause(specifier, function(operator, version)
+    local is_allowed = operator ~= "!=" and operator:find "=" and not version:find "%*"
+    named[#named + 1] = is_allowed and pep440.public(version) or nil
+  end)
+  return named
 end
 
 ---@param version string

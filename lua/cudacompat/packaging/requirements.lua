@@ -9,10 +9,12 @@ local MOST_TOKENS = 400 -- which also bounds the nesting
 
 ---@class cudacompat.Requirement
 ---@field name string in its normal spelling
----@field extras string[]
+---@field extras? string[]
 ---@field range string empty for any version
 ---@field marker? string
 ---@field url? string
+---@field version? string the one that it asks for, if its range is in conda's own spelling
+---@field spelling? string as an installer is to be given it
 
 ---@param name string
 ---@return string
@@ -32,7 +34,7 @@ function requirements.parse(text)
   local url = rest:match "^@%s*(%S+)"
   local range, marker = rest:match(url and "^@%s*%S+()%s*;?(.*)" or "^([^;]*);?(.*)")
   range = url and "" or range:gsub("[%s()]", "")
-  if pep440.satisfies("0", range) == nil then
+  if pep440.matches("0", range) == nil then
     return nil
   end
   return {
@@ -55,6 +57,26 @@ function requirements.parse_conda(text)
     return (clause:gsub("^=(%d.-)%.?%*?$", "==%1.*"):gsub("^%d", "==%0"):gsub("(%w)%*$", "%1.*"))
   end)
   return { name = name, extras = {}, range = range }
+end
+
+---@param name string
+---@param range? string
+---@return cudacompat.Requirement
+function requirements.on(name, range)
+  return { name = name, range = range or "" }
+end
+
+---@param requirement cudacompat.Requirement|cudacompat.Need
+---@param conda? boolean
+---@return string
+function requirements.text(requirement, conda)
+  local extras = (requirement.extras or {})[1] and ("[%s]"):format(table.concat(requirement.extras, ","))
+    or ""
+  if requirement.url then
+    return ("%s%s @ %s"):format(requirement.name, extras, requirement.url)
+  end
+  local range = conda and requirement.range:gsub("==([^,|]*%*)", "=%1") or requirement.range
+  return requirement.spelling or requirement.name .. extras .. range
 end
 
 ---The values of a marker's variables. One that is not known is left out.
@@ -107,7 +129,7 @@ local function comparison(left, operator, right)
   if operator == "in" or operator == "not" then
     holds = (right:find(left, 1, true) ~= nil) == (operator == "in")
   else
-    holds = pep440.satisfies(left, operator .. right)
+    holds = pep440.matches(left, operator .. right)
   end
   if holds == nil and (operator == "==" or operator == "!=") then
     holds = (left == right) == (operator == "==")

@@ -16,7 +16,8 @@ local active_policy = { SITE = paths.site_settings() .. "/cudacompat/policy.lua"
 ---@return string[]
 function active_policy.paths(project)
   local home = paths.user_settings()
-  local layers = lists.filter({ active_policy.SITE, home and home .. "/cudacompat/policy.lua" }, core.file_kind)
+  local layers =
+    lists.filter({ active_policy.SITE, home and home .. "/cudacompat/policy.lua" }, core.file_kind)
   layers[#layers + 1] = project or (os.getenv "CUDACOMPAT_POLICY" or ""):match ".+"
   return layers[2] and lists.unique(layers) or layers
 end

@@ -54,16 +54,20 @@ end
 ---@param items cudacompat.PatternItem[]
 ---@return fun(at: integer, index: integer): integer? the end of a match of the items from `index` on
 local function matcher(subject, items)
-  local starts, stops = {}, {}
+  local starts, stops, is_position = {}, {}, {}
   local function from(at, index)
     local item = items[index]
     if not item or item.text == "$" and item.repeats == "" and not items[index + 1] then
       return (not item or at > #subject) and at or nil
     elseif item.capture then
       (item.text == "(" and starts or stops)[item.capture] = at
+      is_position[item.capture] = item.text == ")" and (items[index - 1] or {}).text == "("
       return from(at, index + 1)
     end
     local earlier = tonumber(match(item.text, "^%%(%d)") or "")
+    if is_position[earlier] then
+      return nil
+    end
     local text = earlier
       and string.gsub(sub(subject, starts[earlier] or 1, (stops[earlier] or 1) - 1), "%p", "%%%0")
     local single = "^" .. (text or item.text) .. "()"
@@ -91,6 +95,27 @@ local function matcher(subject, items)
   return from
 end
 
+---What string.find does, in Lua.
+---@param subject string
+---@param pattern string
+---@param at integer
+---@param finds_all? boolean it goes on to the end, and returns nothing
+---@return integer? first
+---@return integer? last
+function bounded.find_slowly(subject, pattern, at, finds_all)
+  local is_anchored = find(pattern, "^^") ~= nil
+  local from = matcher(subject, items_of(is_anchored and sub(pattern, 2) or pattern))
+  while at <= #subject + 1 do
+    local stop = from(at, 1)
+    if stop and (is_anchored or not finds_all) then
+      return at, stop - 1
+    elseif is_anchored then
+      return nil
+    end
+    at = math.max(stop or at, at + 1)
+  end
+end
+
 ---Backtracks as Lua's own matcher would, unless that cannot take long.
 ---@param subject any
 ---@param pattern any
@@ -108,16 +133,8 @@ local function rehearse(subject, pattern, start, finds_all)
   then
     return
   end
-  local from = matcher(subject, items_of(is_anchored and sub(pattern, 2) or pattern))
   local at = math.floor(tonumber(start) or 1)
-  at = math.max(at < 0 and #subject + at + 1 or at, 1)
-  while at <= #subject + 1 do
-    local stop = from(at, 1)
-    if is_anchored or stop and not finds_all then
-      return
-    end
-    at = math.max(stop or at, at + 1)
-  end
+  bounded.find_slowly(subject, pattern, math.max(at < 0 and #subject + at + 1 or at, 1), finds_all)
 end
 
 ---@param steps any

@@ -21,7 +21,8 @@ local Policy = {}
 Policy.__index = Policy
 
 -- These are merged entry by entry.
-policies.MAPS = { env = true, findings = true, modules = true, partitions = true, compiler = true }
+policies.MAPS =
+  { env = true, findings = true, modules = true, partitions = true, compiler = true, programs = true }
 
 -- Variables that would undo a locked setting.
 local governed = {

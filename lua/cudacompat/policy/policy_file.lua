@@ -114,6 +114,13 @@ local fields = maps.merged(constraints, {
         and pcall(string.find, pattern:gsub("[%%^()]", ""), pattern)
     end),
   },
+  programs = {
+    each = one_of { "utility", "unrelated", "launcher", "activator", "work" },
+    key = text("a program's name, without its folder", function(name)
+      return name:find "^[^%s/]+$"
+    end),
+    most = 400,
+  },
   findings = { each = action, names = codes.for_policies() },
   on_unknown = action,
   on_error = action,
@@ -138,6 +145,9 @@ local function mismatch(value, shape, path)
   local names, keys = shape.names or shape.fields and maps.sorted_keys(shape.fields), {}
   for key in pairs(value) do
     keys[#keys + 1] = key
+  end
+  if shape.most and #keys > shape.most then
+    return ("%s is over the limit of %d entries"):format(name, shape.most), path
   end
   table.sort(keys, function(a, b)
     return tostring(a) < tostring(b)

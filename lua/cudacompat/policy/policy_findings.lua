@@ -20,8 +20,8 @@ end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param concerns string?
----@return cudacompat.Remedy[]
-local function remedies_for(snapshot, concerns)
+---@return cudacompat.Fix[]
+local function fixes_for(snapshot, concerns)
   local toolkit = facts.build_toolkit(snapshot) or facts.toolkits_in_use(snapshot)[1]
   return concerns == "toolkit" and machine_fixes.toolkits(snapshot, toolkit)
     or concerns == "driver" and machine_fixes.drivers(snapshot, facts.ceiling(snapshot))
@@ -68,8 +68,8 @@ function policy_findings.amend(policy, snapshot, drafts, action)
             severity = severities[reason.action],
             summary = reason.message
               .. (reason.code == "policy-denied" and (" (%s:%d)"):format(reason.file, reason.line) or ""),
-            remedies = function()
-              return remedies_for(snapshot, reason.concerns)
+            fixes = function()
+              return fixes_for(snapshot, reason.concerns)
             end,
           }
         or nil

@@ -150,7 +150,7 @@ function reasons.findings(policy, drafts)
   end)
 end
 
----What a policy's rules see. It is made anew for each, so that none can change it for another.
+---What a policy's rules see. Each rule gets a fresh copy, so no rule can change another's.
 ---@param snapshot cudacompat.Snapshot
 ---@param drafts cudacompat.Draft[]
 ---@param partition string?

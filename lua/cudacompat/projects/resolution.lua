@@ -1,11 +1,13 @@
 -- Which builds of the frameworks pip would install for a list of requirements, as far as the tables tell.
 local catalogue = require "cudacompat.frameworks.catalogue"
 local core = require "cudacompat.base.core"
+local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local package_names = require "cudacompat.data.package_names"
 local pep440 = require "cudacompat.packaging.pep440"
+local release_records = require "cudacompat.frameworks.release_records"
 local requirements = require "cudacompat.packaging.requirements"
 
 local resolution = {}
@@ -51,14 +53,14 @@ end
 ---@param line cudacompat.RequirementLine
 ---@return string? version that it pins, with its build
 local function pin_of(line)
-  return (line.requirement.range .. ","):match "%f[=!<>~]===?v?([%w.+!]+),"
+  return pep440.pin(line.requirement.range)
 end
 
 ---@param line cudacompat.RequirementLine
 ---@param version string
 ---@return boolean
 local function allows(line, version)
-  return pep440.satisfies(version, (line.requirement.range:gsub("%+[%w.]+", ""))) == true
+  return pep440.matches(version, (line.requirement.range:gsub("%+[%w.]+", ""))) == true
 end
 
 ---The table has only the last release of each series, so those before it are filled in.
@@ -67,7 +69,7 @@ end
 ---@return string[] versions newest first
 local function candidates_for(module, lines)
   local versions = {}
-  for major, minor, patch in module.releases:gmatch "(%d+)%.(%d+)%.(%d+)" do
+  for major, minor, patch in table.concat(release_records.offered(module), " "):gmatch "(%d+)%.(%d+)%.(%d+)" do
     for earlier = 0, tonumber(patch) do
       versions[#versions + 1] = ("%s.%s.%d"):format(major, minor, earlier)
     end
@@ -76,7 +78,7 @@ local function candidates_for(module, lines)
     end
   end
   for _, line in ipairs(lines) do
-    for named in line.requirement.range:gmatch "%f[=!<>~][=<>~]=+v?([%w.]*%w)%f[^%w.*]" do
+    for _, named in ipairs(pep440.named(line.requirement.range)) do
       named = named:gsub("^%d+$", "%0.0"):gsub("^%d+%.%d+$", "%0.0")
       versions[#versions + 1] = named:find "^%d+%.%d+%.%d" and core.satisfies(named, "0") ~= nil and named
         or nil
@@ -120,9 +122,12 @@ end
 ---@param version string
 ---@return boolean is_past the last release of a series that has ended
 local function is_past_series(module, version)
-  local series = version:match "^%d+%.%d+%."
-  local last = (" " .. module.releases):match(".* (" .. series:gsub("%.", "%%.") .. "%d+) ")
-  return last ~= nil and core.satisfies(version, ">" .. last) == true
+  local record = release_records.of(module, version)
+  if not record or record == module.releases[#module.releases] or record.is_offered == false then
+    return false
+  end
+  return facts.release(record[1]) == facts.release(version)
+    and core.satisfies(version, ">" .. record[1]) == true
 end
 
 ---@param url string
@@ -153,7 +158,7 @@ local function indexed_build(case, name, version)
   end)
   table.sort(builds)
   local asks_pypi = not build_at(case.list.index or "")
-  return builds[#builds] or asks_pypi and frameworks.module(name).default_build(version, case.host) or nil
+  return builds[#builds] or asks_pypi and frameworks.default_build(name, version, case.host) or nil
 end
 
 ---@param module cudacompat.FrameworkModule
@@ -165,7 +170,7 @@ local function stated_build(module, lines)
   for _, line in ipairs(lines) do
     local requirement = line.requirement --[[@as cudacompat.Requirement]]
     for _, extra in ipairs(requirement.extras) do
-      build = build or extra:match "^cuda%d%d" or (module.extra_builds or {})[extra]
+      build = build or extra:match "^cuda%d%d" or module.build_of and module.build_of(extra)
       brings_cuda = brings_cuda or is_among(extra, package_names.cuda_extras) and not extra:find "local$"
     end
     build = build or requirement.range:match "%+(%l[%w.]*)" or requirement.name:match "%-(cuda%d+x?)"
@@ -247,7 +252,7 @@ local function check_companions(case, framework, companions)
         lines = { line },
         framework = framework.name,
         version = version,
-        wanted = wanted,
+        wanted = requirements.text(wanted),
       })
     end
     local newest = (companion.newest_python or {})[version:match "^%d+%.%d+"]
@@ -267,10 +272,7 @@ end
 local function pinned_parts(case, pattern)
   return lists.filter(case.list.lines, function(line)
     local requirement = line.requirement
-    return requirement
-      and core.matches(pattern, requirement.name)
-      and requirement.range:find "[<=~]=?%d"
-      and not requirement.range:find "^>[^<]*$"
+    return requirement and core.matches(pattern, requirement.name) and pep440.has_ceiling(requirement.range)
   end)
 end
 

@@ -208,14 +208,14 @@ local function examine_framework(examination, framework)
 end
 
 ---@param examination cudacompat.Examination
-local function examine_loners(examination)
-  local loners = packages_where(examination, function(package)
+local function examine_standalone(examination)
+  local standalone = packages_where(examination, function(package)
     local has_framework = lists.any(examination.snapshot.frameworks, function(framework)
       return framework.name == package.extends
     end)
     return package.module and not package.framework and not has_framework
   end)
-  if not loners[1] then
+  if not standalone[1] then
     return
   end
   local at_hand = {}
@@ -223,12 +223,13 @@ local function examine_loners(examination)
     at_hand[paths.name(object)] = at_hand[paths.name(object)] or core.file_kind(object) and object
   end
   local function start(library_path)
-    local process = process_model.new(loners[1].site, examination.python, examination.objects, library_path)
+    local process =
+      process_model.new(standalone[1].site, examination.python, examination.objects, library_path)
     process:add_folder(paths.from_variable("CUDA_PATH", "/bin")) -- on Windows most packages do so
     return process
   end
   local process = start(os.getenv "LD_LIBRARY_PATH")
-  load_extensions(examination, loners, start, process, nil, at_hand)
+  load_extensions(examination, standalone, start, process, nil, at_hand)
   process:close()
 end
 
@@ -239,7 +240,7 @@ local function try_imports(examination, seconds)
   local python, failed = examination.python or "python", {}
   for _, framework in ipairs(examination.snapshot.frameworks) do
     local module = frameworks.module(framework.name)
-    local statement = framework.build ~= "cpu" and module.trial or nil
+    local statement = framework.build ~= "cpu" and module.opening_code or nil
     framework.import = module.import and real_imports.run(python, { module.import }, statement, seconds)
     failed[framework.name] = framework.import and not framework.import.passed
   end
@@ -286,7 +287,7 @@ function environment.examine(snapshot, options)
       examine_framework(examination, framework)
     end
   end
-  examine_loners(examination)
+  examine_standalone(examination)
   if options.import then
     try_imports(examination, options.timeout)
   end

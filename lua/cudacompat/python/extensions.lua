@@ -41,7 +41,7 @@ end
 local function without_other_variants(objects, stored, cuda)
   local variants = lists.filter(objects, extension_names.variant_of)
   local before = package_names.exact_release_before[stored.name]
-  local is_exact = before and pep440.satisfies(stored.version, "<" .. before)
+  local is_exact = before and pep440.matches(stored.version, "<" .. before)
   local fitting = lists.filter(cuda and variants, function(path)
     ---@cast cuda string
     local release = extension_names.variant_of(path) --[[@as string]]

@@ -235,8 +235,7 @@ local function needs_of(package, installed, extras)
         return nil
       end
     end
-    need.unmet = not version and not need.optional
-      or version and pep440.satisfies(version, need.range) == false
+    need.unmet = not version and not need.optional or version and pep440.matches(version, need.range) == false
     if need.unmet and not version and not need.gpu then
       certain = certain or certain_imports(package, installed.packages)
       need.imported = certain[need.name:gsub("%-", "_")]
@@ -258,7 +257,7 @@ local function indirect_needs(package, installed)
       if
         applies
         and user.name
-        and (not record or pep440.satisfies(record.version, requirement.range) == false)
+        and (not record or pep440.matches(record.version, requirement.range) == false)
       then
         unmet[#unmet + 1] = {
           name = name,
@@ -276,7 +275,8 @@ local function indirect_needs(package, installed)
   return unmet
 end
 
----What pip has set aside stays for ever. It tells of a package only while that is there, and has no other record.
+---pip never removes a record that it set aside. Such a record counts only while the package's modules are
+---still there, and no newer record describes the package.
 ---@param record cudacompat.Record
 ---@param wheels cudacompat.Record[]
 ---@return boolean
@@ -322,7 +322,9 @@ local function read_records(folders, prefix)
       end
     end
     for _, name in ipairs(catalogue.companions()) do
-      local record = not installed.wheels[name] and not of_conda[1] and wheel_records.of_unrecorded(site.path, name)
+      local record = not installed.wheels[name]
+        and not of_conda[1]
+        and wheel_records.of_unrecorded(site.path, name)
       if record then
         add(record, site)
         wheels[#wheels + 1] = record
@@ -356,8 +358,10 @@ function gpu_packages.list(folders, prefix, variables)
     local stored, lacking = package.stored, package.record:lacking()
     stored.module, stored.installer =
       not stored.nvidia and module_of(package) or nil, package.record:installer()
-    local is_loner = stored.module and not stored.framework and not is_among(package_names.unlinked, stored.name)
-    stored.extends = stored.extends or is_loner and framework_imported_by(package) or nil
+    local is_standalone = stored.module
+      and not stored.framework
+      and not is_among(package_names.unlinked, stored.name)
+    stored.extends = stored.extends or is_standalone and framework_imported_by(package) or nil
     stored.unreadable, stored.zipped = lacking[1] and lacking, package.record.zipped_needs and true
     if package.record.is_absent then
       stored.module, stored.unrecorded = stored.module or stored.name, true

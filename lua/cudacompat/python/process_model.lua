@@ -131,7 +131,7 @@ end
 function process_model.new(site, python, recorded, library_path)
   library_path = core.os ~= "windows" and library_path or nil
   local process = {
-    core = core.imagine(python and program_behind(site, python), library_path),
+    core = core.model_process(python and program_behind(site, python), library_path),
     site = site,
     recorded = recorded,
   }

@@ -5,10 +5,10 @@ local facts = require "cudacompat.model.facts"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local parts = require "cudacompat.rules.parts"
 local paths = require "cudacompat.base.paths"
 
 local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
-local shell = require "cudacompat.base.shell"
 
 -- By status: the code, severity and verdict, and what to say of some files and a GPU.
 -- stylua: ignore
@@ -31,7 +31,7 @@ local running = { native = true, partial = true, elsewhere = true, ["jit-only"] 
 ---@param snapshot cudacompat.Snapshot
 ---@param gpu cudacompat.KnownGpu
 ---@param files cudacompat.Judged[]
----@return cudacompat.Remedy?
+---@return cudacompat.Fix?
 local function rebuild(snapshot, gpu, files)
   local function plan_for(gpus)
     local capabilities = lists.filter_map(gpus, function(each)
@@ -104,12 +104,15 @@ local function draft_for(snapshot, gpu, files, has_sibling)
   return {
     code = outcome[1],
     subject = ("%s %s %s"):format(status, gpu.label, tostring(has_sibling)),
+    parts = lists.unique(lists.map(files, function(file)
+      return parts.name_of(snapshot, file.binary)
+    end)),
     severity = has_sibling and "info" or outcome[2],
     verdict = not has_sibling and outcome[3] or nil,
     summary = outcome[4]:format(what, gpu.label)
       .. (has_sibling and " Other files of the same package run." or ""),
     evidence = lists.map(files, evidence_of),
-    remedies = function()
+    fixes = function()
       local needs_driver = status == "ptx-too-new" or status == "driver-too-old"
       local older = status == "driver-too-old"
         and { summary = ("Use a build that was made with CUDA %s."):format(ceiling), cost = "package" }
@@ -164,6 +167,9 @@ local function damage(snapshot, found)
   end)
   found {
     code = "binary-unknown",
+    parts = lists.unique(lists.filter_map(snapshot.binaries, function(binary)
+      return binary.problem and parts.name_of(snapshot, binary)
+    end)),
     severity = "warning",
     verdict = "unknown",
     summary = lines[2] and ("%d files could not be examined."):format(#lines) or lines[1],
@@ -180,21 +186,20 @@ local function libraries(snapshot, found)
         found {
           code = library.path and "library-shadowed" or "library-missing",
           subject = binary.path .. library.name,
+          parts = { parts.name_of(snapshot, binary) },
           severity = "error",
           summary = ("%s needs %s, and the loader %s."):format(
             binary.path,
             library.name,
             library.path and ("takes %s, which %s"):format(library.path, library.problem) or "finds none"
           ),
-          remedies = function()
-            local command = shell.command { "cudacompat", "find", library.name }
+          fixes = function()
             return {
               {
                 summary = ("Put the folder of a sound copy on %s; this looks for one."):format(
                   facts.library_variable(snapshot)
                 ),
-                portable = true,
-                command = command,
+                steps = { { "cudacompat", "find", library.name } },
                 cost = "setting",
               },
             }

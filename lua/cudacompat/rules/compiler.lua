@@ -8,12 +8,9 @@ local frameworks = lazy "cudacompat.frameworks"
 local host_compilers = lazy "cudacompat.data.host_compilers"
 local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 
----@param snapshot cudacompat.Snapshot
 ---@param compiler cudacompat.Compiler
----@return cudacompat.Remedy
-local function install(snapshot, compiler)
-  local distribution, name =
-    facts.host(snapshot).distribution, compiler.family == "gcc" and "g++-" or "clang-"
+---@return cudacompat.Fix
+local function install(compiler)
   return {
     summary = compiler.family == "msvc"
         and ("Install the MSVC toolset 14.%s beside this one, and build from `vcvarsall.bat x64 -vcvars_ver=14.%s`."):format(
@@ -25,23 +22,20 @@ local function install(snapshot, compiler)
       ),
     cost = "package",
     group = "new compiler",
-    command = (distribution == "debian" or distribution == "ubuntu")
-        and "sudo apt-get install " .. name .. compiler.version
-      or nil,
-    edits = { { path = { "compiler" }, value = compiler } },
+    compiler = compiler,
   }
 end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
----@return cudacompat.Remedy[]
+---@return cudacompat.Fix[]
 local function other_pairs(snapshot, toolkit)
   local family = (snapshot.compiler or {}).family or facts.host(snapshot).os == "windows" and "msvc" or "gcc"
   local installed = lists.map(snapshot.compilers, function(compiler)
     return machine_fixes.use_compiler(snapshot, toolkit, compiler)
   end)
   local new = lists.map(host_compilers.versions[family], function(version)
-    return install(snapshot, { family = family, version = version })
+    return install { family = family, version = version }
   end)
   return lists.join(installed, new, machine_fixes.toolkits(snapshot, toolkit))
 end
@@ -115,7 +109,7 @@ local function known_bad(snapshot, toolkit)
           severity = (bad.by_source or bad.sometimes) and "warning" or "error",
           summary = bad.reason,
           evidence = { ("The toolkit is %s."):format(facts.toolkit_label(toolkit)) },
-          cure = bad.cure,
+          fix_by_hand = bad.fix_by_hand,
         }
       or nil
   end)
@@ -137,7 +131,7 @@ local function integration(snapshot, found)
       evidence = {
         ("No BuildCustomizations folder under %s holds CUDA %s.props."):format(compiler.studio, release),
       },
-      remedies = function()
+      fixes = function()
         local edit = { path = { "compiler", "integrated" }, value = { release } }
         return {
           {
@@ -168,7 +162,7 @@ local function toolchain(snapshot, found, question)
         verdict = "unknown",
         summary = absent and "Building needs nvcc, and no toolkit in use has one."
           or "Whether it builds depends on the toolkit; `nvcc --version` would decide it.",
-        remedies = function()
+        fixes = function()
           return absent and machine_fixes.toolkits(snapshot) or {}
         end,
       }
@@ -182,11 +176,11 @@ local function toolchain(snapshot, found, question)
     elseif question.goal and draft.code == "host-compiler-missing" then
       draft.severity = "error"
     end
-    draft.remedies = draft.code ~= "compiler-unknown"
+    draft.fixes = draft.code ~= "compiler-unknown"
         and function()
           return lists.join(
             other_pairs(snapshot, toolkit),
-            lists.present(draft.cure and { summary = draft.cure, cost = "toolkit" })
+            lists.present(draft.fix_by_hand and { summary = draft.fix_by_hand, cost = "toolkit" })
           )
         end
       or nil

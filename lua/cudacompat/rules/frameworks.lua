@@ -1,29 +1,31 @@
 -- Rules on whether a framework's build exists, and suits the GPUs, the driver and the toolkit.
 local build_fixes = require "cudacompat.fixes.build_fixes"
+local commands = require "cudacompat.fixes.commands"
 local core = require "cudacompat.base.core"
 local coverage = require "cudacompat.model.coverage"
 local driver_support = require "cudacompat.rules.driver.driver_support"
+local effects = require "cudacompat.fixes.effects"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
-local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
 local maps = require "cudacompat.base.maps"
+local release_records = require "cudacompat.frameworks.release_records"
 local search = require "cudacompat.fixes.search"
 
 ---@alias cudacompat.FrameworkCase { snapshot: cudacompat.Snapshot, question: cudacompat.Question, framework: cudacompat.KnownFramework, index: integer, judge: cudacompat.Judge }
 
 ---@param case cudacompat.FrameworkCase
----@param more? fun(): cudacompat.Remedy[]?
----@return fun(): cudacompat.Remedy[]
+---@param more? fun(): cudacompat.Fix[]?
+---@return fun(): cudacompat.Fix[]
 local function other_builds(case, more)
   return function()
-    return lists.join(build_fixes.remedies(case.snapshot, case.index), more and more())
+    return lists.join(build_fixes.fixes(case.snapshot, case.index), more and more())
   end
 end
 
 ---@param case cudacompat.FrameworkCase
----@return fun(): cudacompat.Remedy[]?
+---@return fun(): cudacompat.Fix[]?
 local function newer_drivers(case)
   return function()
     local ceiling = facts.ceiling(case.snapshot)
@@ -32,7 +34,7 @@ local function newer_drivers(case)
 end
 
 ---@param case cudacompat.FrameworkCase
----@return fun(): cudacompat.Remedy[]?
+---@return fun(): cudacompat.Fix[]?
 local function other_toolkits(case)
   return function()
     local toolkit = facts.toolkits_in_use(case.snapshot)[1]
@@ -58,15 +60,15 @@ local function cpu_only(case)
       framework.path and ("It is in %s."):format(framework.path),
       framework.overwritten and "Its CPU package has overwritten its GPU package."
     ),
-    remedies = other_builds(case),
+    fixes = other_builds(case),
   }
 end
 
 ---@param case cudacompat.FrameworkCase
 ---@return string?
 local function plain_install(case)
-  local default_build = case.framework.module.default_build
-  local build = default_build and default_build(case.framework.version, facts.host(case.snapshot))
+  local build =
+    frameworks.default_build(case.framework.name, case.framework.version, facts.host(case.snapshot))
   return build and ("With no index named, pip installs its %s build."):format(build)
 end
 
@@ -85,7 +87,7 @@ local function against_python(case)
     code = "framework-no-build",
     severity = "error",
     summary = ("%s %s has no wheel for Python %s."):format(framework.module.title, framework.version, python),
-    remedies = other_builds(case),
+    fixes = other_builds(case),
   }
 end
 
@@ -97,8 +99,10 @@ local function choice_of_build(case, offers)
   alone.frameworks = { case.snapshot.frameworks[case.index] }
   local before = case.judge(maps.without(alone, "frameworks"), { goal = "run" })
   local fitting = lists.filter(offers, function(offer)
-    local objection =
-      search.new_error(before, case.judge(search.apply(alone, build_fixes.remedy(alone, 1, offer)), case.question))
+    local objection = search.new_error(
+      before,
+      case.judge(effects.apply(alone, build_fixes.fix(alone, 1, offer)), case.question)
+    )
     objections[#objections + 1] = objection and objection.summary
     return not objection
   end)
@@ -124,7 +128,7 @@ local function choice_of_build(case, offers)
       severity = "error",
       summary = ("No build of %s fits."):format(case.framework.label),
       evidence = lists.first(objections, 6),
-      remedies = other_builds(case, function()
+      fixes = other_builds(case, function()
         return lists.join(other_toolkits(case)(), newer_drivers(case)())
       end),
     }
@@ -150,11 +154,11 @@ local function choice_of_build(case, offers)
     evidence = case.framework.version and lists.join(lists.first(objections, 6), { plain_install(case) })
       or nil,
 
-    remedies = function()
+    fixes = function()
       local substitute = build_fixes.substitute(case.snapshot, case.index)
       return substitute and { substitute }
         or lists.map(newest, function(offer)
-          return build_fixes.remedy(case.snapshot, case.index, offer)
+          return build_fixes.fix(case.snapshot, case.index, offer)
         end)
     end,
   }
@@ -163,11 +167,10 @@ end
 ---@param framework cudacompat.KnownFramework
 ---@return boolean
 local function may_have_other_builds(framework)
-  local range = frameworks.is_past_table(framework) or framework.module.partly_listed
-  if type(range) == "string" then
-    return framework.version ~= nil and core.satisfies(framework.version, range) == true
-  end
-  return range == true
+  local record = framework.version and release_records.of(framework.module, framework.version) or {}
+  return frameworks.is_past_table(framework)
+    or framework.module.other_builds ~= nil
+    or record.has_other_builds == true
 end
 
 ---@param case cudacompat.FrameworkCase
@@ -207,7 +210,7 @@ local function identity(case)
       framework.module.build_follows_toolkit
         and "Its installer goes by the toolkit and not by the driver, which can stay."
     ),
-    remedies = other_builds(case, function()
+    fixes = other_builds(case, function()
       return elsewhere
           and host.os == "windows"
           and {
@@ -242,8 +245,7 @@ local function against_gpu(case, gpu)
   local dropped = framework.accepts
     and not releases[1]
     and core.satisfies(framework.cuda, "<=" .. core.releases()[#core.releases()].version)
-  local draft =
-    { subject = gpu.label, severity = "error", remedies = other_builds(case, newer_drivers(case)) }
+  local draft = { subject = gpu.label, severity = "error", fixes = other_builds(case, newer_drivers(case)) }
   draft.evidence =
     lists.present(framework.cubin and ("It has %s."):format(coverage.describe(coverage.targets { unit })))
   local newer_than_all = not lists.find(framework.cubin, function(target)
@@ -254,7 +256,7 @@ local function against_gpu(case, gpu)
   if newer_than_all then
     is_decided = framework.ptx ~= nil
   end
-  if status == "native" or not dropped and framework.module.compiles then
+  if status == "native" or not dropped and framework.module.compiles == "all" then
     return nil
   elseif status == "jit-only" then
     draft.code, draft.severity, draft.verdict = "jit-only", "warning", "limited"
@@ -273,7 +275,7 @@ local function against_gpu(case, gpu)
     draft.code, draft.summary =
       "no-kernel-image", ("%s has no kernels for %s."):format(framework.label, gpu.label)
   else
-    draft.code, draft.severity, draft.verdict, draft.remedies = "framework-unknown", "info", "unknown", nil
+    draft.code, draft.severity, draft.verdict, draft.fixes = "framework-unknown", "info", "unknown", nil
     draft.summary = ("It is not known whether %s has kernels for %s."):format(framework.label, gpu.label)
     draft.evidence = { "`cudacompat inspect` on its installed folder would decide it." }
   end
@@ -292,7 +294,7 @@ local function against_toolkit(case)
   end
   local label, fits = facts.toolkit_label(toolkit), core.satisfies(release, framework.accepts)
   local draft = { code = "toolkit-framework-mismatch", severity = "error" }
-  draft.remedies = other_builds(case, function()
+  draft.fixes = other_builds(case, function()
     return machine_fixes.toolkits(case.snapshot, toolkit)
   end)
   if building and not fits then
@@ -315,13 +317,17 @@ local function against_toolkit(case)
       label
     )
   elseif not building and not frameworks.uses(framework, toolkit) then
-    draft.code, draft.severity, draft.remedies = "framework-own-cuda", "info", nil
+    draft.code, draft.severity, draft.fixes = "framework-own-cuda", "info", nil
     draft.summary = ("%s brings its own CUDA, so %s matters only for building extensions."):format(
       framework.label,
       label
     )
     local command = framework.runtime == "optional"
-      and installs.command(case.snapshot, framework, { version = framework.version, row = framework.row })
+      and commands.reported(
+        case.snapshot,
+        build_fixes.fix(case.snapshot, case.index, { version = framework.version, row = framework.row }),
+        false
+      ).command
     draft.evidence = lists.present(command and "That holds if it is installed with: " .. command)
   else
     return nil
@@ -342,7 +348,7 @@ local function findings_of(case)
     return drafts
   end
   local driver = driver_support.of_cuda(snapshot, framework.cuda, framework.label)
-  drafts[#drafts + 1] = driver and maps.merged(driver, { remedies = other_builds(case, newer_drivers(case)) })
+  drafts[#drafts + 1] = driver and maps.merged(driver, { fixes = other_builds(case, newer_drivers(case)) })
   for _, gpu in ipairs(facts.gpus(snapshot)) do
     drafts[#drafts + 1] = gpu.capability and against_gpu(case, gpu) or nil
   end
@@ -367,7 +373,7 @@ local function each_framework(snapshot, found, question, judge)
     local case =
       { snapshot = snapshot, question = question, framework = framework, index = index, judge = judge }
     for _, draft in ipairs(findings_of(case)) do
-      draft.subject = framework.name .. " " .. (draft.subject or "")
+      draft.subject, draft.parts = framework.name .. " " .. (draft.subject or ""), { framework.name }
       found(draft)
     end
   end

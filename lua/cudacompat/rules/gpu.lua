@@ -67,7 +67,7 @@ local function masking(snapshot, found)
         all and #all or "machine's"
       ),
     evidence = { sentence },
-    remedies = function()
+    fixes = function()
       if in_job then
         return lists.present(visible == 0 and {
           summary = "Ask Slurm for a GPU, as with --gres=gpu:1, and leave the variable to it.",
@@ -92,7 +92,7 @@ local function fabric(snapshot, found)
       severity = "error",
       summary = "The driver is waiting for the NVSwitch fabric, which NVIDIA's fabric manager sets up.",
       evidence = { ("cuInit returned %d, system not yet initialized."):format(core.results.SYSTEM_NOT_READY) },
-      remedies = function()
+      fixes = function()
         local version = facts.driver_version(snapshot)
         return {
           {
@@ -100,7 +100,7 @@ local function fabric(snapshot, found)
               version and ", " .. version or ""
             ),
             cost = "package",
-            command = "sudo systemctl enable --now nvidia-fabricmanager",
+            sh = "sudo systemctl enable --now nvidia-fabricmanager",
           },
         }
       end,
@@ -120,7 +120,7 @@ local function compute_mode(snapshot, found)
       #closed,
       #snapshot.gpus
     ),
-    remedies = function()
+    fixes = function()
       local opened = lists.map(snapshot.gpus, function(gpu)
         return maps.without(gpu, "prohibited")
       end)
@@ -131,7 +131,7 @@ local function compute_mode(snapshot, found)
         {
           summary = "Set it back to Default, unless a scheduler manages it.",
           cost = "setting",
-          command = "sudo nvidia-smi --compute-mode=DEFAULT"
+          sh = "sudo nvidia-smi --compute-mode=DEFAULT"
             .. (addresses[1] and " --id=" .. shell.quote(table.concat(addresses, ",")) or ""),
           edits = { { path = { "gpus" }, value = opened } },
         },

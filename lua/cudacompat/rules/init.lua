@@ -8,6 +8,8 @@ local maps = require "cudacompat.base.maps"
 local rule_list = require "cudacompat.rules.rule_list"
 
 local search = lazy "cudacompat.fixes.search"
+local demands = lazy "cudacompat.rules.demands"
+local parts = lazy "cudacompat.rules.parts"
 local stack = lazy "cudacompat.rules.stack"
 
 local rules = {}
@@ -19,6 +21,9 @@ local rules = {}
 ---@field explain? fun(log: string): cudacompat.Finding? the cause that a failed import's output shows
 ---@field python? string the version that the frameworks are yet to be installed for
 ---@field remarks? cudacompat.RequirementRemark[] on the requirements that they come from
+---@field ignore? string[] codes and parts that shall not decide the verdict
+---@field elsewhere? { nodes: string, machine: cudacompat.Snapshot }[] the other nodes that share the software
+---@field built_on? cudacompat.Host where the software is installed, if it is judged for another machine
 ---@field inspecting? boolean the files are what is asked about
 ---@field goal? "run"|"build" without one, a fault that stops only builds is no error beside a framework
 
@@ -27,7 +32,8 @@ local rules = {}
 ---@field severity "error"|"warning"|"info"
 ---@field summary string
 ---@field evidence string[]
----@field fixes cudacompat.Fix[]
+---@field part? string the one that it is about
+---@field fixes cudacompat.ReportedFix[]
 
 ---What a rule hands over. Fixes are made on demand, since trying one runs the rules again.
 ---@class cudacompat.Draft
@@ -38,10 +44,12 @@ local rules = {}
 ---@field verdict? "limited"|"unknown" what it makes of the verdict, if it is no error
 ---@field stops_builds? boolean a warning that would be an error if the goal were to build
 ---@field subject? string tells it from others of its code
+---@field parts? string[] that it is about; without them, it is about the machine
+---@field rests_on? string a framework that those need
 ---@field layer? string in the place of its code's
 ---@field also? string another code that a policy may know it by
----@field cure? string a change by hand, beside its remedies
----@field remedies? fun(): cudacompat.Remedy[]
+---@field fix_by_hand? string a change by hand, beside its fixes
+---@field fixes? fun(): cudacompat.Fix[]
 
 ---Runs all the rules, for one that asks what they would say of another machine.
 ---@alias cudacompat.Judge fun(snapshot: cudacompat.Snapshot, question: cudacompat.Question): cudacompat.Draft[]
@@ -57,6 +65,8 @@ local rules = {}
 ---@field verdict "ok"|"limited"|"broken"|"unknown"
 ---@field findings cudacompat.Finding[]
 ---@field stack cudacompat.Layer[] from the GPU up
+---@field parts cudacompat.SubjectPart[]
+---@field needs? cudacompat.Demands
 
 -- Making a fix, or trying one, goes over the whole snapshot. Once that count times the findings passes this,
 -- later findings get no fix.
@@ -76,13 +86,28 @@ function rules.verdict(drafts)
   end) or "ok"
 end
 
+---@param draft cudacompat.Draft
+---@param ignored string[]
+---@return cudacompat.Draft draft as a mere note, if its code is ignored, or all its parts are
+local function unless_ignored(draft, ignored)
+  local is_heeded = not draft.parts
+    or lists.any(draft.parts, function(name)
+      return not lists.position(ignored, name)
+    end)
+  if is_heeded and not lists.position(ignored, draft.code) then
+    return draft
+  end
+  local evidence = lists.join(draft.evidence, { "You have asked that this not decide the verdict." })
+  return maps.merged(maps.without(draft, "verdict", "fixes"), { severity = "info", evidence = evidence })
+end
+
 ---@param snapshot cudacompat.Snapshot
 ---@param question cudacompat.Question
 ---@return cudacompat.Draft[] drafts root cause first
 function rules.findings(snapshot, question)
   local drafts = {}
   local function found(draft)
-    drafts[#drafts + 1] = draft
+    drafts[#drafts + 1] = question.ignore and unless_ignored(draft, question.ignore) or draft
   end
   for _, rule in ipairs(rule_list.rules_for(snapshot, question)) do
     rule(snapshot, found, question, rules.findings)
@@ -94,6 +119,34 @@ function rules.findings(snapshot, question)
     drafts = question.policy:amend(snapshot, drafts, question.goal == "build" and "build" or "load")
   end
   return lists.ranked(drafts, codes.rank)
+end
+
+---@param line { status: string }
+---@param drafts (cudacompat.Draft|cudacompat.Finding)[] about it, the gravest first
+local function mark(line, drafts)
+  local verdict = rules.verdict(drafts)
+  if verdict ~= "ok" then
+    line.status = verdict
+  elseif drafts[1] and drafts[1].severity == "warning" then
+    line.status = "warning"
+  end
+end
+
+---@param listed cudacompat.SubjectPart[]
+---@param drafts (cudacompat.Draft|cudacompat.Finding)[]
+---@return cudacompat.SubjectPart[] parts with the status that their findings make
+function rules.mark_parts(listed, drafts)
+  local by_part = {}
+  for _, draft in ipairs(drafts) do
+    for _, name in ipairs(draft.parts or { draft.part }) do
+      by_part[name] = by_part[name] or {}
+      table.insert(by_part[name], draft)
+    end
+  end
+  for _, part in ipairs(listed) do
+    mark(part, by_part[part.name] or {})
+  end
+  return listed
 end
 
 ---Gives each layer the status that its findings make.
@@ -109,12 +162,7 @@ function rules.mark(layers, drafts)
       local name = draft.layer or codes.layer(draft.code)
       return layer.layer == (has_framework and name == "code" and "framework" or name)
     end)
-    local verdict = rules.verdict(own)
-    if verdict ~= "ok" then
-      layer.status = verdict
-    elseif own[1] and own[1].severity == "warning" then
-      layer.status = "warning"
-    end
+    mark(layer, own)
   end
   return layers
 end
@@ -123,33 +171,37 @@ end
 ---@param question cudacompat.Question
 ---@return cudacompat.Report
 function rules.report(snapshot, question)
+  question = question.ignore and maps.merged(question, { ignore = parts.spellings(question.ignore) })
+    or question
   local drafts = rules.findings(snapshot, question)
-  local effort = 0
-  local try = drafts[1]
-    and search.trials(snapshot, function(edited)
-      return rules.findings(edited, question)
-    end)
-  local function counted(remedy)
-    effort = effort + #drafts
-    return try(remedy)
-  end
+  local fixes = lists.any(drafts, function(draft)
+    return draft.fixes
+  end) and search.new(snapshot, drafts, function(edited)
+    return rules.findings(edited, question)
+  end, question.elsewhere)
+  local has_software = (snapshot.frameworks or {})[1]
+    or (snapshot.packages or {})[1]
+    or (snapshot.binaries or {})[1]
+  local listed = has_software and rules.mark_parts(parts.of(snapshot), drafts) or {}
+  local heeded = lists.filter(listed, function(part)
+    return not lists.position(question.ignore, part.name)
+  end)
   return {
     verdict = rules.verdict(drafts),
     stack = lists.filter(rules.mark(stack.describe(snapshot), drafts), function(layer)
       return question.whole_machine and not layer_is_optional[layer.layer] or stack.has_facts(layer)
     end),
+    parts = listed,
+    needs = heeded[1] and demands.of(heeded, snapshot),
     findings = lists.map(drafts, function(draft)
-      local searched = effort <= FIX_EFFORT and draft or maps.without(draft, "remedies")
-      local remedies, confirmed = search.search(searched, drafts, counted)
-      effort = effort + (searched.remedies and #drafts or 0)
       return {
         code = draft.code,
         severity = draft.severity,
+        part = draft.parts and not draft.parts[2] and draft.parts[1] or nil,
         summary = core.strip_secrets(draft.summary),
         evidence = lists.map(draft.evidence, core.strip_secrets),
-        fixes = lists.map(remedies, function(remedy)
-          return search.as_fix(remedy, confirmed[remedy], (snapshot.host or {}).os)
-        end),
+        fixes = fixes and draft.fixes and fixes.judged * #drafts <= FIX_EFFORT and fixes:fixes_for(draft)
+          or {},
       }
     end),
   }

@@ -1,23 +1,23 @@
 -- Rules on what the loader would bind when one CUDA library needs another, and on whether NVRTC works.
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
+local installs = require "cudacompat.frameworks.installs"
+local library_fixes = require "cudacompat.fixes.library_fixes"
 local links = require "cudacompat.rules.links"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local maps = require "cudacompat.base.maps"
 local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
-local shell = require "cudacompat.base.shell"
 
-local in_environments = { wheel = true, conda = true, bundled = true }
-
----An environment's libraries are there for its frameworks. One that brings its own CUDA has loaded all that it will
+---An environment's libraries are there for its frameworks. A framework with its own CUDA has loaded everything
 ---by the end of its import, except for the parts of cuDNN, which cuDNN opens in a way that is not known.
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
 ---@param draft cudacompat.Draft
 ---@return boolean
 local function is_spoken_for(snapshot, toolkit, draft)
-  return in_environments[toolkit.origin] == true
+  return facts.is_in_environment(toolkit)
     and lists.any(snapshot.frameworks, function(framework)
       local brings_all = frameworks.module(framework.name).runtime == "own" and framework.build ~= "cpu"
       return (framework.started or framework.failure) and (brings_all or draft.code == "cudnn-mismatch")
@@ -45,7 +45,7 @@ local function is_needed_late(snapshot, toolkit, binding)
   local started = lists.filter(snapshot.frameworks, function(framework)
     return framework.started and framework.links
   end)
-  return in_environments[toolkit.origin] == true
+  return facts.is_in_environment(toolkit)
     and started[1] ~= nil
     and not lists.any(started, function(framework)
       return stops_start(snapshot, framework, binding)
@@ -55,16 +55,12 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
 ---@param index integer of a link
----@return cudacompat.Remedy
+---@return cudacompat.Fix
 local function reinstall_linked(snapshot, toolkit, index)
   local binding = toolkit.links[index]
-  local edit = {
-    path = machine_fixes.path_in(snapshot, toolkit, "links", index, "candidates"),
-    value = { { path = binding.name, via = "RPATH" } },
-  }
-  local damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
+  local damaged = installs.owner_of_damaged(snapshot.packages, binding.name)
   return damaged and package_fixes.restore(snapshot, { damaged })
-    or machine_fixes.reinstall(snapshot, toolkit, binding.component or binding.name, { edit })
+    or library_fixes.for_toolkit(snapshot, toolkit, binding.component or binding.name)
 end
 
 ---@type cudacompat.Rule
@@ -87,7 +83,7 @@ local function toolkit_links(snapshot, found)
         )
       end
       if draft and not told[binding.name .. draft.severity] then
-        told[binding.name .. draft.severity] = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
+        told[binding.name .. draft.severity] = installs.owner_of_damaged(snapshot.packages, binding.name)
         found(draft)
       end
     end
@@ -97,29 +93,22 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
 ---@param release string
----@return cudacompat.Remedy[]
-local function builtins_remedies(snapshot, toolkit, release)
+---@return cudacompat.Fix[]
+local function builtins_fixes(snapshot, toolkit, release)
   local binding = toolkit.builtins --[[@as cudacompat.Binding]]
-  local installed = {
-    path = machine_fixes.path_in(snapshot, toolkit, "builtins", "candidates"),
-    value = { { path = binding.name, via = "RPATH" } },
-  }
-  local found = { machine_fixes.reinstall(snapshot, toolkit, "nvrtc-builtins", { installed }) }
+  local found = { library_fixes.for_toolkit(snapshot, toolkit, "nvrtc-builtins") }
   local misnamed = (toolkit.components or {})["nvrtc-builtins"]
   -- Only ever a second name for the same release: a link across versions compiles wrongly.
   if misnamed and facts.release(misnamed.version) == release and facts.os(snapshot) == "linux" then
     local folder = misnamed.path:match "^(.*)/"
-    local search = table.concat(lists.join({ folder }, facts.library_path(snapshot)), ":")
     found[2] = {
       summary = ("Give its own builtins, %s, the name that NVRTC asks for."):format(
         paths.name(misnamed.path)
       ),
       cost = "setting",
-      command = ("%s && %s"):format(
-        shell.command { "ln", "-s", "--", paths.name(misnamed.path), folder .. "/" .. binding.name },
-        shell.settings { LD_LIBRARY_PATH = search }
-      ),
-      edits = { installed },
+      steps = { { "ln", "-s", "--", paths.name(misnamed.path), folder .. "/" .. binding.name } },
+      variables = library_fixes.library_path_with(snapshot, { folder }),
+      libraries = found[1].libraries,
     }
   end
   return found
@@ -150,7 +139,7 @@ local function judge_builtins(snapshot, toolkit, release)
     )
     draft.evidence =
       lists.present(("They are %s, and NVRTC has no run path that leads there."):format(own.path), taken)
-    draft.remedies = function()
+    draft.fixes = function()
       return machine_fixes.library_path(snapshot, binding, fits)
     end
   else
@@ -162,8 +151,8 @@ local function judge_builtins(snapshot, toolkit, release)
       taken,
       other and ("The install has only %s."):format(other.path)
     )
-    draft.remedies = function()
-      return builtins_remedies(snapshot, toolkit, release)
+    draft.fixes = function()
+      return builtins_fixes(snapshot, toolkit, release)
     end
   end
   return draft --[[@as cudacompat.Draft]]
@@ -177,9 +166,9 @@ end
 local function weighed_by_use(snapshot, toolkit, draft)
   local is_needed = lists.any(snapshot.frameworks, function(framework)
     local module = frameworks.module(framework.name)
-    return module.compiles or module.compiles_some
+    return module.compiles
   end)
-  local is_spare = in_environments[toolkit.origin] and facts.has_cuda_framework(snapshot) and not is_needed
+  local is_spare = facts.is_in_environment(toolkit) and facts.has_cuda_framework(snapshot) and not is_needed
   if is_spare and draft.severity == "error" then
     draft.severity, draft.verdict = "warning", "limited"
   end
@@ -211,8 +200,8 @@ local function trial_compile(snapshot, found)
           trial.target
         ),
         evidence = { (trial.error:gsub("%s+$", "")) },
-        remedies = function()
-          return { machine_fixes.reinstall(snapshot, toolkit, "nvrtc") }
+        fixes = function()
+          return { maps.without(library_fixes.for_toolkit(snapshot, toolkit, "nvrtc"), "libraries") }
         end,
       }))
     end

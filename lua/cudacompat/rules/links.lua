@@ -1,8 +1,8 @@
 -- Whether the loader gives a file the CUDA library that it needs.
 local facts = require "cudacompat.model.facts"
+local installs = require "cudacompat.frameworks.installs"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
-local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
 
 local links = {}
@@ -45,13 +45,13 @@ end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param binding cudacompat.Binding
----@param install fun(): cudacompat.Remedy installs a sound copy
+---@param install fun(): cudacompat.Fix installs a sound copy
 ---@return cudacompat.Draft?
 function links.judge(snapshot, binding, install)
   local bound = facts.bound(snapshot, binding)
   -- A damaged file that the requester's run path leads to has displaced nothing.
-  local is_spoilt = bound and bound.problem and (bound.via == "RUNPATH" or bound.via == "RPATH")
-  local own = is_spoilt and bound or own_copy(binding)
+  local is_own_and_damaged = bound and bound.problem and (bound.via == "RUNPATH" or bound.via == "RPATH")
+  local own = is_own_and_damaged and bound or own_copy(binding)
   local requester = name_of(binding.requester)
   local is_cudnn = (binding.component or ""):find "^cudnn"
   -- cuDNN's parts check each other's version as they start, so no symbol need be missing.
@@ -83,7 +83,7 @@ function links.judge(snapshot, binding, install)
       ("The loader takes %s, through %s."):format(bound.path, bound.via or facts.library_variable(snapshot)),
       ("Its own is %s."):format(own.path),
     }
-    draft.remedies = function()
+    draft.fixes = function()
       return machine_fixes.library_path(snapshot, binding, function(candidate)
         return candidate == own
       end)
@@ -95,8 +95,8 @@ function links.judge(snapshot, binding, install)
     draft.summary = present
         and ("%s needs %s: %s %s."):format(requester, wanted, present.path, fault_of(present))
       or ("%s needs %s, which is not installed."):format(requester, binding.name)
-    draft.remedies = function()
-      local is_damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
+    draft.fixes = function()
+      local is_damaged = installs.owner_of_damaged(snapshot.packages, binding.name)
       -- Another install's copy mends no package, and cuDNN's parts work only with their own.
       local may_borrow = not is_damaged and not (is_cudnn and requester:find "cudnn")
       return lists.join(may_borrow and machine_fixes.library_path(snapshot, binding, is_sound), { install() })

@@ -47,9 +47,10 @@ local function draft_for(remark)
     verdict = row[3],
     subject = remark.kind .. " " .. (first and first.place or ""),
     layer = "framework",
+    parts = remark.framework and { remark.framework },
     summary = row[4]:gsub("%$(%l+)", values),
     evidence = lists.join(quoted, { row[5] }),
-    remedies = function()
+    fixes = function()
       return {
         remark.wanted and { summary = ("Change that line to %s."):format(remark.wanted), cost = "package" },
       }

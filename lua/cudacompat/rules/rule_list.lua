@@ -14,6 +14,7 @@ local rule_list = {}
 -- stylua: ignore
 rule_list.entries = {
   { "gpu",              "presence" },
+  { "platform",         "processor",          needs = { "question.built_on" } },
   { "gpu",              "masking",            needs = { "variables.CUDA_VISIBLE_DEVICES" } },
   { "gpu",              "fabric",             needs = { "driver.failure" } },
   { "gpu",              "compute_mode",       needs = { "gpus.prohibited" } },

@@ -1,9 +1,10 @@
 -- Rules on the toolkits themselves: whether they are whole, and which one a build would get.
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
+local installs = require "cudacompat.frameworks.installs"
+local library_fixes = require "cudacompat.fixes.library_fixes"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
-local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
 local shell = require "cudacompat.base.shell"
 
@@ -57,7 +58,7 @@ local function stale_variables(snapshot, found)
           choice.reason and ("%s: %s."):format(choice.path, choice.reason),
           "PyTorch's extension builder follows it without a look."
         ),
-        remedies = function()
+        fixes = function()
           return {
             { summary = "Unset it.", cost = "setting", variables = { [choice.source] = false }, edits = {} },
           }
@@ -100,10 +101,8 @@ local function completeness(snapshot, found, question)
             user,
             need[4]
           ),
-          remedies = function()
-            local edit =
-              { path = machine_fixes.path_in(snapshot, toolkit, "components", needed), value = { path = needed } }
-            return { machine_fixes.reinstall(snapshot, toolkit, needed, { edit }) }
+          fixes = function()
+            return { library_fixes.for_toolkit(snapshot, toolkit, needed) }
           end,
         }
       end
@@ -118,7 +117,7 @@ local function damage(snapshot, found)
       local component = core.component(paths.name(file.path)) or { name = paths.name(file.path) }
       -- The rule on packages knows whether a framework loads it.
       local is_recorded = facts.has_cuda_framework(snapshot)
-        and package_fixes.owner_of_damaged(snapshot.packages, file.path)
+        and installs.owner_of_damaged(snapshot.packages, file.path)
       local sound_copy = (toolkit.components or {})[component.name]
       found {
         code = "toolkit-incomplete",
@@ -126,18 +125,8 @@ local function damage(snapshot, found)
         -- A link left over from a package that was removed breaks nothing that is installed.
         severity = (sound_copy or is_recorded or facts.fault(file) == "dangling") and "warning" or "error",
         summary = ("%s %s."):format(file.path, file.problem),
-        remedies = function()
-          local others = lists.filter(toolkit.damaged, function(other)
-            return other ~= file
-          end)
-          return {
-            machine_fixes.reinstall(
-              snapshot,
-              toolkit,
-              component.name,
-              { { path = machine_fixes.path_in(snapshot, toolkit, "damaged"), value = others } }
-            ),
-          }
+        fixes = function()
+          return { library_fixes.for_toolkit(snapshot, toolkit, component.name) }
         end,
       }
     end
@@ -170,7 +159,7 @@ local function ambiguity(snapshot, found)
       local version = first.real_path and (first.version or "version unknown") or "which does not exist"
       return ("%s, %s: %s"):format(first.real_path or first.path, version, table.concat(tools, ", "))
     end),
-    remedies = function()
+    fixes = function()
       local choices = lists.filter_map(snapshot.toolkits, function(toolkit)
         return machine_fixes.use_toolkit(snapshot, toolkit)
       end)
@@ -182,7 +171,7 @@ local function ambiguity(snapshot, found)
         lists.present(cached and {
           summary = "Remove CMake's cache, which keeps the nvcc of its first run, and configure again.",
           cost = "setting",
-          command = shell.command { "rm", "--", cached.via },
+          sh = shell.command { "rm", "--", cached.via },
           edits = {
             {
               path = { "picks" },

@@ -11,11 +11,14 @@ local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
 
 ---@param snapshot cudacompat.Snapshot
 ---@param toolkit cudacompat.StoredToolkit
----@return fun(): cudacompat.Remedy[]
+---@return fun(): cudacompat.Fix[]
 local function other_versions(snapshot, toolkit)
   return function()
     local ceiling = facts.ceiling(snapshot)
-    return lists.join(machine_fixes.toolkits(snapshot, toolkit), ceiling and machine_fixes.drivers(snapshot, ceiling))
+    return lists.join(
+      machine_fixes.toolkits(snapshot, toolkit),
+      ceiling and machine_fixes.drivers(snapshot, ceiling)
+    )
   end
 end
 
@@ -38,7 +41,7 @@ local function against_gpu(snapshot, toolkit, gpu)
     return nil
   end
   local best, own = core.best_target(release, gpu.capability, toolkit.targets)
-  local draft = { subject = gpu.label, severity = "error", remedies = other_versions(snapshot, toolkit) }
+  local draft = { subject = gpu.label, severity = "error", fixes = other_versions(snapshot, toolkit) }
   if own then
     return nil
   elseif best == false or best == nil and architecture and facts.older(architecture.last, release) then
@@ -47,7 +50,7 @@ local function against_gpu(snapshot, toolkit, gpu)
       architecture and architecture.last and ("The last toolkit for it is CUDA %s."):format(architecture.last)
     )
   elseif not best then
-    draft.code, draft.severity, draft.verdict, draft.remedies = "toolkit-unknown", "info", "unknown", nil
+    draft.code, draft.severity, draft.verdict, draft.fixes = "toolkit-unknown", "info", "unknown", nil
     draft.summary = ("%s is not in cudacompat's tables, so it is not known whether it supports %s."):format(
       label,
       gpu.label
@@ -76,7 +79,7 @@ local function against_gpu(snapshot, toolkit, gpu)
         ),
       architecture and ("Its own target came with CUDA %s."):format(architecture.first)
     )
-    draft.remedies = function()
+    draft.fixes = function()
       local capabilities = lists.filter_map(facts.gpus(snapshot), function(each)
         return each.capability
       end)
@@ -154,10 +157,7 @@ local function agreement(snapshot, found, question)
     end)
     for _, draft in
       ipairs(
-        lists.join(
-          { driver and maps.merged(driver, { remedies = other_versions(snapshot, toolkit) }) },
-          drafts
-        )
+        lists.join({ driver and maps.merged(driver, { fixes = other_versions(snapshot, toolkit) }) }, drafts)
       )
     do
       if role == "builds" then

@@ -138,9 +138,9 @@ function setters.framework(snapshot, texts)
     if not framework then
       return problem
     end
-    local default_build = frameworks.module(framework.name).default_build
-    if text:find "==" and framework.version and default_build then -- pip's spelling means what pip would install
-      framework.build = framework.build or default_build(framework.version, facts.host(snapshot))
+    if text:find "==" and framework.version then -- pip's spelling means what pip would install
+      framework.build = framework.build
+        or frameworks.default_build(framework.name, framework.version, facts.host(snapshot))
     end
     stated[index] = framework
   end

@@ -15,6 +15,7 @@ local survey = require "cudacompat.discover.survey"
 local toolkits = require "cudacompat.discover.toolkits"
 local trial_compile = require "cudacompat.snapshot.trial_compile"
 local trust = require "cudacompat.snapshot.trust"
+local variables = require "cudacompat.snapshot.variables"
 
 local snapshots = {}
 
@@ -127,10 +128,11 @@ end
 
 ---The machine and its installs, without the slow looks at what their libraries need of each other.
 ---@param options cudacompat.SnapshotOptions
+---@param machine? cudacompat.Snapshot in the place of this one's hardware, which is then not asked
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
 ---@return string? code
-function snapshots.take_files(options)
+function snapshots.take_files(options, machine)
   local cache, problem = cmake_cache(options.cmake_build)
   if problem then
     return nil, problem, "bad-input"
@@ -147,7 +149,8 @@ function snapshots.take_files(options)
     compilers.with_limits(toolkit).targets = toolkits.target_hints(toolkit.components["nvrtc-builtins"])
   end
 
-  local snapshot = options.untrusted and trust.reaches_driver(options.env) and hardware.describe()
+  local snapshot = machine and maps.merged(machine, { variables = variables.read(), host = core.host() })
+    or options.untrusted and trust.reaches_driver(options.env) and hardware.describe()
     or hardware.probe(options.timeout)
   snapshot.format, snapshot.version = schema.FORMAT, schema.VERSION
   snapshot.toolkits, snapshot.picks = all, toolkits.nvcc_choices(cache)
@@ -168,19 +171,11 @@ function snapshots.take_files(options)
   return snapshot
 end
 
+---The slow looks at an environment, and at what the installs' libraries need of each other.
+---@param snapshot cudacompat.Snapshot
 ---@param options cudacompat.SnapshotOptions
----@param hardware_stated? cudacompat.Overrides GPUs and a driver in the place of this machine's
----@return cudacompat.Snapshot? snapshot
----@return string? message
----@return string? code
-function snapshots.take(options, hardware_stated)
-  local snapshot, message, code = snapshots.take_files(options)
-  if snapshot and hardware_stated then
-    snapshot, message, code = overrides.apply(snapshot, hardware_stated)
-  end
-  if not snapshot then
-    return nil, message, code
-  end
+---@return cudacompat.Snapshot
+local function completed(snapshot, options)
   if snapshot.frameworks then
     environment.examine(snapshot, options)
   end
@@ -193,7 +188,9 @@ function snapshots.take(options, hardware_stated)
     local nvrtc = trial_compile.nvrtc_of(toolkit)
     local is_asked_for = toolkit.chosen or options.import
     toolkit.untrusted = nvrtc and not is_asked_for and trust.strangers_part(nvrtc, toolkit) or nil
-    toolkit.trial = nvrtc and not toolkit.untrusted and trial_compile.compile(nvrtc, snapshot, options.timeout)
+    toolkit.trial = nvrtc
+        and not toolkit.untrusted
+        and trial_compile.compile(nvrtc, snapshot, options.timeout)
       or nil
   end
   if builder then
@@ -201,6 +198,29 @@ function snapshots.take(options, hardware_stated)
   end
   snapshot.binaries = options.env and installed_frameworks.extensions(snapshot, options.env)
   return options.redact and redact.apply(snapshot) or snapshot
+end
+
+---@param options cudacompat.SnapshotOptions
+---@param hardware_stated? cudacompat.Overrides GPUs and a driver in the place of this machine's
+---@return cudacompat.Snapshot? snapshot
+---@return string? message
+---@return string? code
+function snapshots.take(options, hardware_stated)
+  local snapshot, message, code = snapshots.take_files(options)
+  if snapshot and hardware_stated then
+    snapshot, message, code = overrides.apply(snapshot, hardware_stated)
+  end
+  return snapshot and completed(snapshot, options), message, code
+end
+
+---This machine's software, examined for the GPUs and the driver of another.
+---@param machine cudacompat.Snapshot
+---@param options cudacompat.SnapshotOptions
+---@return cudacompat.Snapshot? snapshot
+---@return string? message
+function snapshots.take_on(machine, options)
+  local snapshot, message = snapshots.take_files(options, machine)
+  return snapshot and completed(snapshot, options), message
 end
 
 return snapshots

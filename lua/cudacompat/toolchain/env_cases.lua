@@ -1,5 +1,6 @@
 -- What the settings of a tool or a framework are made from: the toolchain that was chosen, and this process's variables.
 local active_policy = require "cudacompat.policy.active_policy"
+local commands = require "cudacompat.fixes.commands"
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local flags = require "cudacompat.toolchain.flags"
@@ -8,7 +9,7 @@ local machine_fixes = require "cudacompat.fixes.machine_fixes"
 local maps = require "cudacompat.base.maps"
 local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local paths = require "cudacompat.base.paths"
-local search = require "cudacompat.fixes.search"
+local shell = require "cudacompat.base.shell"
 local xla = require "cudacompat.model.xla"
 
 local env_cases = {}
@@ -64,15 +65,15 @@ end
 ---@return table<string, any> variables that point nvcc itself at the host compiler
 function Case:nvcc_compiler()
   local chosen = self.chosen
-  local remedy = chosen.replaced and machine_fixes.use_compiler(self.snapshot, self.toolkit, chosen.compiler)
-  if remedy and remedy.command then
+  local fix = chosen.replaced and machine_fixes.use_compiler(self.snapshot, self.toolkit, chosen.compiler)
+  if fix and fix.steps then
     table.insert(
       self.notes,
-      "no variable chooses a toolset, so first run: " .. search.as_fix(remedy, true, core.os).command
+      "no variable chooses a toolset, so first run: " .. commands.line(self.snapshot, fix, "powershell")
     )
   end
-  local variables = maps.copy(remedy and remedy.variables)
-  for name, flag in pairs(remedy and remedy.additions or {}) do
+  local variables = maps.copy(fix and fix.variables)
+  for name, flag in pairs(fix and fix.additions or {}) do
     variables[name] = nvcc_flags.adding(os.getenv(name), flag)
   end
   return variables
@@ -95,7 +96,10 @@ end
 function Case:xla_flags()
   local folder, link = xla.data_folder(self.toolkit)
   if link then
-    table.insert(self.notes, "XLA looks for libdevice only under nvvm/libdevice, so run this once: " .. link)
+    table.insert(
+      self.notes,
+      "XLA looks for libdevice only under nvvm/libdevice, so run this once: " .. shell.sequence(link)
+    )
   end
   return { XLA_FLAGS = folder and xla.flags(os.getenv "XLA_FLAGS", folder) }
 end

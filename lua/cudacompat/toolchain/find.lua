@@ -8,6 +8,7 @@ local lists = require "cudacompat.base.lists"
 local paths = require "cudacompat.base.paths"
 local survey = require "cudacompat.discover.survey"
 
+local choice = lazy "cudacompat.discover.choice"
 local needed = lazy "cudacompat.discover.needed"
 local suggest = lazy "cudacompat.base.suggest"
 local why = lazy "cudacompat.discover.why"
@@ -179,19 +180,25 @@ end
 ---@param warning string?
 ---@return cudacompat.Candidate[]
 local function governed(found, policy, warning)
-  local ranked, preference = policy:preferred(found, function(candidate)
-    return not candidate.lost and not policy:objection(candidate.release) and candidate.release or nil
-  end)
+  local contenders, preference = choice.weigh(found, {
+    policy = policy,
+    release_of = function(candidate)
+      return candidate.release
+    end,
+    judge = function(candidate)
+      return not candidate.lost, candidate.lost
+    end,
+  })
   local passed_over
-  for _, candidate in ipairs(ranked) do
-    local objection, soft = policy:objection(candidate.release)
-    candidate.note =
-      lists.present(candidate.note, warning, soft and "it " .. objection, preference, passed_over)[1]
-    if objection and not soft and not candidate.lost then
-      candidate.lost, passed_over = objection, passed_over or ("%s %s"):format(candidate.path, objection)
+  return lists.map(contenders, function(contender)
+    local candidate, objection = contender.candidate, contender.warning and "it " .. contender.warning
+    candidate.note = lists.present(candidate.note, warning, objection, preference, passed_over)[1]
+    candidate.lost = contender.reason
+    if contender.code == "policy-denied" then
+      passed_over = passed_over or ("%s %s"):format(candidate.path, contender.reason)
     end
-  end
-  return ranked
+    return candidate
+  end)
 end
 
 ---@param name string|string[]

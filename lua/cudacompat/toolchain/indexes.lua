@@ -15,20 +15,20 @@ local indexes = {}
 ---@type table<string, fun(module: cudacompat.FrameworkModule, build: string, prefix: string?, notes: string[]): table<string, string>>
 indexes.installers = {
   uv = function(module, build)
-    return { [module.uv_variable] = build }
+    return { [module.index.uv_variable] = build }
   end,
   pip = function(module, build, prefix, notes)
     -- Another build's index goes, nightly or not, as pip would take whichever build's name sorts last.
-    local root = module.index ""
+    local root = module.index.url ""
     local others = lists.filter(pip_settings.extra_indexes(prefix), function(url)
       local is_of_build = url:sub(1, #root) == root
       notes[#notes + 1] = is_of_build
-          and url ~= module.index(build)
+          and url ~= module.index.url(build)
           and ("%s is left out, as it has another build"):format(url)
         or nil
       return not is_of_build
     end)
-    return { PIP_EXTRA_INDEX_URL = table.concat(lists.join(others, { module.index(build) }), " ") }
+    return { PIP_EXTRA_INDEX_URL = table.concat(lists.join(others, { module.index.url(build) }), " ") }
   end,
 }
 
@@ -47,7 +47,7 @@ end
 ---@return cudacompat.Offer? best
 ---@return cudacompat.Draft? objection to the newest, if none fits
 local function choose(snapshot, stated)
-  local host, module = facts.host(snapshot), frameworks.module(stated.name)
+  local host = facts.host(snapshot)
   local newest = lists.unique(frameworks.matching(stated, host), function(offer)
     return offer.row.build
   end)
@@ -66,7 +66,7 @@ local function choose(snapshot, stated)
     return not fault
   end)
   return lists.ranked(fitting, function(offer)
-    local is_usual = module.default_build(offer.version, {}) == offer.row.build
+    local is_usual = frameworks.default_build(stated.name, offer.version, {}) == offer.row.build
     return offer.version ~= fitting[1].version and math.huge or 2 * remarks[offer] + (is_usual and 0 or 1)
   end)[1],
     objection
@@ -95,7 +95,7 @@ function indexes.settings(options)
     return nil, "no index has builds for a Jetson; use NVIDIA's own wheels", "framework-no-build"
   end
   local name = lists.find(catalogue.ranked_names(), function(name)
-    return catalogue.module(name).uv_variable
+    return catalogue.module(name).index
   end) --[[@as string]]
   local stated = lists.find(snapshot.frameworks, function(framework)
     return framework.name == name
@@ -111,7 +111,7 @@ function indexes.settings(options)
     not facts.ceiling(snapshot) and "the driver is not known, so only the GPU decided; name it with --driver",
     options.tool == "pip"
       and ("pip takes a newer version from PyPI if there is one, so ask for %s"):format(
-        module.install(best.version, best.row)[1]
+        (module.install(best.version, best.row))
       )
   )
   return indexes.installers[options.tool](module, best.row.build, options.env, notes), notes

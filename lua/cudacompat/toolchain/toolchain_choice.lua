@@ -1,4 +1,5 @@
 -- Chooses, among what is installed, a toolkit and host compiler that the rules find nothing wrong with.
+local choice = require "cudacompat.discover.choice"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -64,54 +65,65 @@ local function judge_choice(snapshot, toolkit, compiler, request)
 end
 
 ---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param request cudacompat.ToolchainRequest
+---@return cudacompat.Toolchain? toolchain with the first host compiler that suits
+---@return string? reason
+---@return string? code
+local function toolchain_of(snapshot, toolkit, request)
+  local first_error = {}
+  for _, candidate in
+    ipairs(request.component == "nvcc" and request.compilers(toolkit) or { { replaced = false } })
+  do
+    local drafts = judge_choice(snapshot, toolkit, candidate.compiler, request)
+    if (drafts[1] or {}).severity ~= "error" then
+      local notes = lists.map(drafts, function(draft)
+        return draft.summary
+      end)
+      return maps.merged(candidate, { toolkit = toolkit, notes = notes })
+    end
+    first_error = first_error.code and first_error or drafts[1]
+  end
+  return nil, first_error.summary, first_error.code
+end
+
+---@param snapshot cudacompat.Snapshot
 ---@param request cudacompat.ToolchainRequest
 ---@return cudacompat.Toolchain? toolchain
 ---@return string? message
 ---@return string? code
 function toolchain_choice.choose(snapshot, request)
-  local working, objections, first_code = {}, {}, nil
-  for _, toolkit in ipairs(request.named and facts.toolkits_in_use(snapshot) or snapshot.toolkits or {}) do
-    local has_part = (toolkit.components or {})[request.component] and facts.release(toolkit.version)
-    local candidates = has_part and { { replaced = false } } or {}
-    if has_part and request.component == "nvcc" then
-      candidates = request.compilers(toolkit)
+  local toolkits = lists.filter(
+    request.named and facts.toolkits_in_use(snapshot) or snapshot.toolkits,
+    function(toolkit)
+      return (toolkit.components or {})[request.component] and facts.release(toolkit.version)
     end
-    local first_error
-    for _, candidate in ipairs(candidates) do
-      local drafts = judge_choice(snapshot, toolkit, candidate.compiler, request)
-      if (drafts[1] or {}).severity ~= "error" then
-        working[#working + 1], first_error =
-          maps.merged(candidate, { toolkit = toolkit, notes = lists.map(drafts, function(draft)
-            return draft.summary
-          end) }), nil
-        break
-      end
-      first_error = first_error or drafts[1]
-    end
-    objections[#objections + 1], first_code =
-      first_error and "  " .. first_error.summary, first_code or first_error and first_error.code
+  )
+  local contenders, preference = choice.weigh(toolkits, {
+    policy = request.policy,
+    release_of = function(toolkit)
+      return toolkit.version
+    end,
+    judge = function(toolkit)
+      return toolchain_of(snapshot, toolkit, request)
+    end,
+    penalty = function(toolchain)
+      return #toolchain.notes
+    end,
+  })
+  local best = choice.uses(contenders)[1]
+  if best then
+    best.notes[#best.notes + 1] = preference
+    return best
   end
-  if not working[1] then
-    local headline = objections[1] and ("no installed toolkit suits %s:"):format(request.what)
-      or ("found no toolkit with %s."):format(request.component)
-    return nil,
-      table.concat(
-        lists.join({ headline }, objections, { "`cudacompat doctor` says what to install." }),
-        "\n"
-      ),
-      first_code or "not-found"
-  end
-  working = lists.ranked(working, function(each)
-    return #each.notes
-  end)
-  if request.policy then
-    local note
-    working, note = request.policy:preferred(working, function(each)
-      return each.toolkit.version
-    end)
-    working[1].notes[#working[1].notes + 1] = note
-  end
-  return working[1]
+  return choice.refusal(contenders, {
+    none_suits = ("no installed toolkit suits %s:"):format(request.what),
+    none_found = ("found no toolkit with %s."):format(request.component),
+    fix = "`cudacompat doctor` says what to install.",
+    line_of = function(contender)
+      return contender.reason --[[@as string]]
+    end,
+  })
 end
 
 return toolchain_choice

@@ -1,5 +1,6 @@
 /* The order in which Windows searches for a DLL. It may also try the current directory, which is
-   never read here. From 3.8 Python leaves PATH out, so its imagined process has no library path. */
+   never read here. From 3.8 Python leaves PATH out, so the model of its process has no library
+   path. */
 #include "discover/system.h"
 #include "host.h"
 #include "native.h"

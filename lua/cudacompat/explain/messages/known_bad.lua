@@ -9,7 +9,7 @@ local function row_of(bad)
     causes = "toolchain-known-bad",
     subject = bad.reason,
     summary = bad.in_log or bad.reason,
-    advice = lists.map(lists.present(bad.advice, bad.cure), function(summary)
+    fixes = lists.map(lists.present(bad.general_fix, bad.fix_by_hand), function(summary)
       return { summary = summary, cost = "toolkit" }
     end),
   }

@@ -2,14 +2,9 @@
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
+local loader_errors = require "cudacompat.explain.loader_errors"
 
----@param name string? a library's file name, in lower case
----@return cudacompat.CoreComponent?
-local function component_of(name)
-  local stem = name
-    and (name:match "^lib([%w_-]+)%.so" or name:match "^([%a_-]+)%d*_[%d_]*%.dll" or name:match "^(%a+)%.dll")
-  return stem and core.component(stem == "nvcuda" and "cuda" or stem:gsub("_$", "")) or nil
-end
+local component_of = loader_errors.component_of
 
 ---@param name string?
 ---@param weak? boolean
@@ -22,7 +17,7 @@ local function missing(name, weak)
       subject = name,
       summary = "cuDNN 8 needs zlibwapi.dll, which is not on PATH.",
       weak = weak,
-      advice = { { summary = "Put a 64-bit zlibwapi.dll on PATH.", cost = "package" } },
+      fixes = { { summary = "Put a 64-bit zlibwapi.dll on PATH.", cost = "package" } },
     }
   elseif name and (name:find "^libtorch_cuda" or name:find "^libc10_cuda") then -- an extension asks for these
     return { causes = name:find "cuda_c" and "abi-mismatch" or "framework-cpu-only abi-mismatch", weak = weak }
@@ -49,12 +44,11 @@ local function missing(name, weak)
       name,
       of and (" It belongs to %s; no other major can stand in for it."):format(of) or ""
     ),
-    advice = {
+    fixes = {
       {
         summary = "Put its folder on the loader's path; this looks for it. If there is none, install it.",
-        command = "cudacompat find " .. component.name .. " --all",
+        steps = { { "cudacompat", "find", component.name, "--all" } },
         cost = "setting",
-        portable = true,
       },
       {
         summary = of
@@ -135,35 +129,22 @@ for causes, numbers in pairs {
   end
 end
 
+---@param wording cudacompat.LoaderWording
+---@return cudacompat.MessageRow?
+local function row_of(wording)
+  local function read(hit)
+    local name = loader_errors.file_name(wording, hit)
+    if wording.fault == "absent" then
+      return missing(name, wording.exact == "warning" or is_optional(hit))
+    end
+    local component = component_of(name)
+    return component and (component.kind == "driver" and "driver-missing" or "toolkit-incomplete")
+  end
+  return wording.exact and lists.join({ read }, wording)
+end
+
 ---@type cudacompat.MessageRow[]
-return {
-  {
-    function(hit)
-      return missing(last_library(hit.before), is_optional(hit))
-    end,
-    ": cannot open shared object file",
-    ": kann die Shared-Object-Datei nicht",
-    ": Ne peut ouvrir le fichier d'objet",
-    ": no se puede abrir el archivo del objeto",
-  },
-  {
-    function(hit)
-      return missing(hit.before:match ".*(lib[%w_-]+%.so)%.%*%[0%-9%]$")
-    end,
-    "not found in the system path",
-  },
-  {
-    function(hit)
-      return missing(hit.after:match "^([%w_-]+%.dll)wasnotfound")
-    end,
-    "The code execution cannot proceed because",
-  },
-  {
-    function(hit)
-      return missing(hit.before:match "couldnotfind([%w_-]+%.dll)%.$")
-    end,
-    "TensorFlow requires that this DLL be installed",
-  },
+local rows = {
   {
     function(hit)
       local name, code = last_dll(hit), hit.before:match ".*%[winerror(%d+)%]"
@@ -186,52 +167,7 @@ return {
     end,
     ", needed by",
   },
-  {
-    function(hit)
-      return missing(last_library(hit.before))
-    end,
-    "=> not found",
-  },
-  {
-    function(hit)
-      return missing(
-        hit.after:match "^:?(lib[%w_-]+%.so[%d.]*%d)" or hit.after:match "^:?([%w_-]+%.dll)",
-        true
-      )
-    end,
-    "Could not load dynamic library",
-    "Could not dlopen library",
-  },
-  {
-    function(hit)
-      return missing(
-        hit.after:match "^(lib[%w_-]+%.so%.[%d.]*%d)"
-          or hit.after:match "^(lib[%w_-]+%.so)"
-          or hit.after:match "^([%w_-]+%.dll)",
-        true
-      )
-    end,
-    "Couldn't open CUDA library",
-  },
   { "driver-missing", "Could not open libcuda.so", "Failed to dlopen libcuda.so" },
-  {
-    function(hit)
-      return missing(
-        hit.after:match "^[{:]?(lib[%w_-]+%.so[%d.]*%d)"
-          or hit.after:match "^[^,]-([%a_-]+64_[%d_]+%.dll)"
-          or hit.after:match "^(nvcuda%.dll)"
-          or hit.after:match "^(zlibwapi%.dll)"
-      )
-    end,
-    "Could not load library",
-    "Could not locate",
-    "Unable to load any of",
-    "Could not find module",
-    "RuntimeError: Library",
-    "CuPy failed to load",
-    "Failure finding",
-    "which depends on",
-  },
   {
     function(hit)
       local causes = undefined(hit)
@@ -253,13 +189,6 @@ return {
         or (version:find "^glibcxx_" or version:find "^cxxabi_") and "abi-mismatch/libstdc++"
     end,
     "not found (required by",
-  },
-  {
-    function(hit)
-      local component = component_of(last_library(hit.before))
-      return component and (component.kind == "driver" and "driver-missing" or "toolkit-incomplete")
-    end,
-    ": file too short",
   },
 
   {
@@ -395,7 +324,7 @@ return {
         summary = ("The image needs a driver for CUDA %s, and the host's is older."):format(
           cuda or "of its own release"
         ),
-        advice = {
+        fixes = {
           {
             summary = "Use an image for the CUDA version that nvidia-smi shows on the host; or else upgrade the host's driver.",
             cost = "package",
@@ -407,3 +336,5 @@ return {
   },
   { "driver-too-old", "This container was built for NVIDIA Driver Release" },
 }
+
+return lists.join(lists.filter_map(loader_errors.wordings, row_of), rows)

@@ -7,7 +7,7 @@ local targets = {}
 
 ---@param architecture cudacompat.Architecture
 ---@param release string
----@return cudacompat.Remedy?
+---@return cudacompat.Fix?
 local function lowered(architecture, release)
   local plan =
     core.plan { toolkit = release, capabilities = { architecture.capability }, labels = {}, notes = {} }
@@ -65,7 +65,7 @@ local function decide(target, release, newest)
     return {
       causes = "arch-too-new",
       summary = ("CUDA %s is older than that target: %s"):format(release, span),
-      advice = lists.present(lowered(architecture, release), install),
+      fixes = lists.present(lowered(architecture, release), install),
     }
   elseif
     facts.older(architecture.last, release)
@@ -90,7 +90,7 @@ local function decide(target, release, newest)
     return {
       causes = "arch-too-new",
       summary = "The toolkit is older than that target: " .. span,
-      advice = { install },
+      fixes = { install },
     }
   end
   return {

@@ -11,14 +11,14 @@ local function quoted(hit)
 end
 
 ---@param summary string
----@param advice string
+---@param fix string
 ---@return cudacompat.Symptom
-local function known_bad(summary, advice)
+local function known_bad(summary, fix)
   return {
     causes = "toolchain-known-bad",
     subject = summary,
     summary = summary,
-    advice = { { summary = advice, cost = "toolkit" } },
+    fixes = { { summary = fix, cost = "toolkit" } },
   }
 end
 
@@ -30,7 +30,7 @@ local function too_new(family, limit)
       and {
         causes = "host-compiler-unsupported",
         summary = ("The toolkit takes %s up to %s, and the host compiler is newer."):format(family, limit),
-        advice = {
+        fixes = {
           {
             summary = ("Install %s %s beside it, and name that with nvcc's -ccbin or CUDAHOSTCXX."):format(
               family,
@@ -90,15 +90,15 @@ end
 
 ---@param major integer
 ---@param what string
----@param advice string
+---@param fix string
 ---@return cudacompat.Symptom
-local function removed(major, what, advice)
+local function removed(major, what, fix)
   return {
     causes = "compile-failed/removed",
     subject = what,
     summary = ("The source uses %s, which CUDA %d removed."):format(what, major),
-    advice = {
-      { summary = advice, cost = "package" },
+    fixes = {
+      { summary = fix, cost = "package" },
       { summary = ("Build with CUDA %d."):format(major - 1), cost = "toolkit" },
     },
   }
@@ -270,7 +270,7 @@ return {
     {
       causes = "host-compiler-unsupported",
       summary = "The toolkit does not take this MSVC. From 17.10, Visual Studio 2022 needs CUDA 12.4, whatever the message says of years.",
-      advice = {
+      fixes = {
         {
           summary = "Install an older MSVC toolset beside it, and build from vcvarsall.bat with -vcvars_ver.",
           cost = "package",
@@ -305,7 +305,7 @@ return {
     {
       causes = "host-compiler-unsupported toolchain-known-bad",
       summary = "nvcc was given a cl.exe for 32-bit x86, or one that is too new for it.",
-      advice = {
+      fixes = {
         {
           summary = "Build from Visual Studio's x64 prompt, with a toolset that the toolkit takes.",
           cost = "setting",
@@ -474,7 +474,7 @@ return {
     "Failed to detect a default CUDA architecture",
   },
   {
-    -- It has too many causes to name one as the error, unless the facts do.
+    -- This message has too many causes to name an error, unless the facts decide.
     {
       causes = "host-compiler-unsupported toolchain-known-bad toolkit-incomplete",
       vague = true,
@@ -512,7 +512,7 @@ return {
       return {
         causes = is_real and "arch-list-invalid arch-too-new" or "arch-list-invalid",
         summary = "PyTorch's extension builder does not know that architecture. It is older than the GPU, or the list has a mistake.",
-        advice = {
+        fixes = {
           {
             summary = "Upgrade PyTorch, or set TORCH_CUDA_ARCH_LIST to an older capability with +PTX.",
             cost = "setting",

@@ -1,5 +1,7 @@
 -- CuPy. Source: its install guide at each release. A wheel takes later minors than its guide lists.
 local core = require "cudacompat.base.core"
+local facts = require "cudacompat.model.facts"
+local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local message_rows = require "cudacompat.frameworks.message_rows"
 local paths = require "cudacompat.base.paths"
@@ -67,46 +69,64 @@ local messages = {
   message_rows.no_distribution "cupy%-cuda",
 }
 
+---@param cudas string each a release, or a major for a build that takes its minors
+---@return cudacompat.FrameworkBuild[]
+local function built_for(cudas)
+  return lists.map(lists.words(cudas), function(cuda)
+    if not facts.release(cuda) then
+      return { build = ("cuda%sx"):format(cuda), cuda = cuda, accepts = cuda == "11" and ">=11.2, <12" or nil }
+    end
+    return {
+      build = "cuda" .. cuda:gsub("%.", ""),
+      cuda = cuda,
+      accepts = core.satisfies(cuda, "11") and cuda or nil,
+    }
+  end)
+end
+
+---@param cudas string
+---@return cudacompat.FrameworkBuild[] builds that can take CUDA from NVIDIA's wheels
+local function with_wheels_for(cudas)
+  return lists.map(built_for(cudas), function(build)
+    return maps.merged(build, { runtime = "optional", finds_libraries = "wheels" })
+  end)
+end
+
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "8.1", is_offered = false, pythons = "<3.11", builds = built_for "9.0 9.2 10.0 10.1 10.2 11.0" },
+  { "8.5", is_offered = false, pythons = "<3.11", builds = built_for "9.0 9.2 10.0 10.1 10.2 11.0 11.1" },
+  { "8.6.0", pythons = "<3.11", builds = built_for "9.0 9.2 10.0 10.1 10.2 11.0 11.1 11.2" },
+  { "9.1", is_offered = false, pythons = "<3.11", builds = built_for "9.2 10.0 10.1 10.2 11.0 11.1 11.2" },
+  { "9.2", is_offered = false, pythons = "<3.11", builds = built_for "9.2 10.0 10.1 10.2 11.0 11.1 11.2 11.3" },
+  { "9.5", is_offered = false, pythons = "<3.11", builds = built_for "9.2 10.0 10.1 10.2 11.0 11.1 11.2 11.3 11.4" },
+  { "9.6.0", pythons = "<3.11", builds = built_for "9.2 10.0 10.1 10.2 11.0 11.1 11.2 11.3 11.4 11.5" },
+  { "10.2", is_offered = false, pythons = "<3.11", builds = built_for "10.2 11.0 11.1 11.2 11.3 11.4 11.5" },
+  { "10.5", is_offered = false, pythons = "<3.11", builds = built_for "10.2 11.0 11.1 11.2 11.3 11.4 11.5 11.6" },
+  { "10.6.0", pythons = "<3.11", builds = built_for "10.2 11.0 11.1 11.2 11.3 11.4 11.5 11.6 11.7" },
+  { "11.4", is_offered = false, pythons = ">=3.7, <=3.11", builds = built_for "10.2 11.0 11.1 11" },
+  { "11.6.0", pythons = ">=3.7, <=3.11", builds = built_for "10.2 11.0 11.1 11 12" },
+  { "12.3.0", pythons = ">=3.8, <=3.12", builds = "unchanged" },
+  { "13.5", is_offered = false, pythons = ">=3.9, <=3.13", builds = built_for "11 12" },
+  { "13.6.0", pythons = ">=3.9, <=3.13", builds = built_for "11 12 13" },
+  { "14.2", is_offered = false, pythons = ">=3.10, <=3.14", builds = with_wheels_for "12 13" },
+  { "14.3.0", pythons = ">=3.11, <=3.15", builds = "unchanged" },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "CuPy",
   rank = 4,
   runtime = "toolkit",
-  releases = "8.6.0 9.6.0 10.6.0 11.6.0 12.3.0 13.6.0 14.3.0",
-  -- stylua: ignore
-  builds = {
-    { versions = "8",              build = "cuda90",  cuda = "9.0" },
-    { versions = ">=8, <=9",       build = "cuda92",  cuda = "9.2" },
-    { versions = ">=8, <=9",       build = "cuda100", cuda = "10.0" },
-    { versions = ">=8, <=9",       build = "cuda101", cuda = "10.1" },
-    { versions = ">=8, <=12",      build = "cuda102", cuda = "10.2" },
-    { versions = ">=8, <=12",      build = "cuda110", cuda = "11.0", accepts = "11.0" },
-    { versions = ">=8.2, <=12",    build = "cuda111", cuda = "11.1", accepts = "11.1" },
-    { versions = ">=8.6, <=10",    build = "cuda112", cuda = "11.2", accepts = "11.2" },
-    { versions = ">=9.2, <=10",    build = "cuda113", cuda = "11.3", accepts = "11.3" },
-    { versions = ">=9.3, <=10",    build = "cuda114", cuda = "11.4", accepts = "11.4" },
-    { versions = ">=9.6, <=10",    build = "cuda115", cuda = "11.5", accepts = "11.5" },
-    { versions = ">=10.3, <=10",   build = "cuda116", cuda = "11.6", accepts = "11.6" },
-    { versions = "10.6",           build = "cuda117", cuda = "11.7", accepts = "11.7" },
-    { versions = ">=11, <=13",     build = "cuda11x", cuda = "11",   accepts = ">=11.2, <12" },
-    { versions = ">=11.5, <=13",   build = "cuda12x", cuda = "12" },
-    { versions = "13.6",           build = "cuda13x", cuda = "13" },
-    { versions = "14",             build = "cuda12x", cuda = "12",   runtime = "optional", finds_libraries = "wheels" },
-    { versions = "14",             build = "cuda13x", cuda = "13",   runtime = "optional", finds_libraries = "wheels" },
-  },
+  oldest = "8",
+  releases = releases,
   install = function(version, row)
-    return { ("cupy-%s%s==%s"):format(row.build, row.runtime == "optional" and "[ctk]" or "", version) }
+    return ("cupy-%s%s==%s"):format(row.build, row.runtime == "optional" and "[ctk]" or "", version)
   end,
   conflicts = function(installed)
     return { installed.build and "cupy-" .. installed.build }
   end,
-  pythons = {
-    { "11", ">=3.7, <=3.11" },
-    { "12", ">=3.8, <=3.12" },
-    { "13", ">=3.9, <=3.13" },
-    { ">=14.0, <=14.2", ">=3.10, <=3.14" },
-    { "14.3", ">=3.11, <=3.15" },
-  },
   in_conda = "cupy",
   distributions = { "cupy", "cupy-cuda*", "cupy-core" },
   unlisted_distributions = { "cupy" },
@@ -114,7 +134,7 @@ return {
   import = "cupy",
   start = start,
   dlls_under = "CUDA_PATH",
-  trial = "import cupy; cupy.cuda.nvrtc.getVersion()",
+  opening_code = "import cupy; cupy.cuda.nvrtc.getVersion()",
   finds_libraries = "loader",
   detect = detect,
   folders = { "cupy*" },
@@ -129,5 +149,5 @@ return {
   },
   packages = { ["cupy-cuda11x"] = "cuda11x", ["cupy-cuda12x"] = "cuda12x", ["cupy-cuda13x"] = "cuda13x" },
   messages = messages,
-  compiles = true,
+  compiles = "all",
 }

@@ -102,46 +102,71 @@ local messages = {
   message_rows.no_distribution("jaxlib[%w=.]*%+cuda", "jax%-cuda"),
 }
 
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "0.4.16", is_offered = false, pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", cubin = TO_HOPPER, ptx = "90", os = "linux" },
+    { build = "cuda12", cuda = "12.0", cudnn = ">=8.9, <9", cubin = "52 60 70 80 90", ptx = "90", os = "linux" },
+  } },
+  { "0.4.25", pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", cubin = TO_HOPPER, ptx = "90", os = "linux" },
+    { build = "cuda12", cuda = "12.2", cudnn = ">=8.9, <9", cubin = TO_HOPPER, ptx = "90", os = "linux" },
+  } },
+  { "0.4.28", pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", accepts = FROM_12_1, cubin = TO_HOPPER, ptx = "90", arm = TO_HOPPER, os = "linux" },
+  } },
+  { "0.4.30", is_offered = false, pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.3", cudnn = ">=9.1, <10", accepts = FROM_12_1, cubin = TO_HOPPER, ptx = "90", arm = TO_HOPPER, os = "linux" },
+  } },
+  { "0.4.33", is_offered = false, pythons = ">=3.10, <=3.12", builds = "unchanged" },
+  { "0.4.38", pythons = ">=3.10, <=3.13", builds = "unchanged" },
+  { "0.5.3", pythons = ">=3.10, <=3.13", builds = "unchanged" },
+  { "0.6.2", pythons = ">=3.10, <=3.13", builds = {
+    { build = "cuda12", cuda = "12.8", cudnn = ">=9.8, <10", accepts = FROM_12_1, cubin = OF_12, ptx = "120", arm = OF_12, os = "linux" },
+  } },
+  { "0.7.1", is_offered = false, pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "0.7.2", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda12", cuda = "12.8", cudnn = ">=9.8, <10", accepts = FROM_12_1, cubin = OF_12, ptx = "120", arm = OF_12, os = "linux" },
+    { build = "cuda13", cuda = "13.0", cudnn = ">=9.12, <10", cubin = OF_13, ptx = "120", arm = OF_13, os = "linux" },
+  } },
+  { "0.8.3", pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "0.9.2", pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "0.10.1", is_offered = false, pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "0.10.2", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda12", cuda = "12.8", cudnn = ">=9.8, <10", accepts = FROM_12_1, cubin = THOR_12, ptx = "120", arm = THOR_12, os = "linux" },
+    { build = "cuda13", cuda = "13.0", cudnn = ">=9.12, <10", cubin = THOR_13, ptx = "120", arm = THOR_13, os = "linux" },
+  } },
+  { "0.11.0", is_offered = false, pythons = ">=3.12, <=3.14", builds = "unchanged" },
+  { "0.11.2", pythons = ">=3.12, <=3.15", builds = "unchanged" },
+  { "0.12.1", pythons = ">=3.12, <=3.15", builds = {
+    { build = "cuda12", cuda = "12.8", cudnn = ">=9.10, <10", accepts = FROM_12_1, cubin = THOR_12, ptx = "120", arm = THOR_12, os = "linux" },
+    { build = "cuda13", cuda = "13.0", cudnn = ">=9.12, <10", cubin = THOR_13, ptx = "120", arm = THOR_13, os = "linux" },
+  } },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "JAX",
   rank = 3,
   aliases = { "jaxlib" },
   runtime = "optional",
-  releases = "0.4.25 0.4.28 0.4.38 0.5.3 0.6.2 0.7.2 0.8.3 0.9.2 0.10.2 0.11.2 0.12.1",
-  -- stylua: ignore
-  builds = {
-    { versions = ">=0.4.14, <=0.4.25", build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", cubin = TO_HOPPER, ptx = "90", os = "linux" },
-    { versions = ">=0.4.14, <=0.4.16", build = "cuda12", cuda = "12.0", cudnn = ">=8.9, <9", cubin = "52 60 70 80 90", ptx = "90", os = "linux" },
-    { versions = ">=0.4.17, <=0.4.25", build = "cuda12", cuda = "12.2", cudnn = ">=8.9, <9", cubin = TO_HOPPER, ptx = "90", os = "linux" },
-    { versions = ">=0.4.26, <=0.4.28", build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", accepts = FROM_12_1, cubin = TO_HOPPER, arm = TO_HOPPER, ptx = "90", os = "linux" },
-    { versions = ">=0.4.29, <=0.5",    build = "cuda12", cuda = "12.3", cudnn = ">=9.1, <10", accepts = FROM_12_1, cubin = TO_HOPPER, arm = TO_HOPPER, ptx = "90", os = "linux" },
-    { versions = ">=0.6, <=0.10.1",    build = "cuda12", cuda = "12.8", cudnn = ">=9.8, <10", accepts = FROM_12_1, cubin = OF_12, arm = OF_12, ptx = "120", os = "linux" },
-    { versions = ">=0.10.2, <=0.11",   build = "cuda12", cuda = "12.8", cudnn = ">=9.8, <10", accepts = FROM_12_1, cubin = THOR_12, arm = THOR_12, ptx = "120", os = "linux" },
-    { versions = "0.12",               build = "cuda12", cuda = "12.8", cudnn = ">=9.10, <10", accepts = FROM_12_1, cubin = THOR_12, arm = THOR_12, ptx = "120", os = "linux" },
-    { versions = ">=0.7.2, <=0.10.1",  build = "cuda13", cuda = "13.0", cudnn = ">=9.12, <10", cubin = OF_13, arm = OF_13, ptx = "120", os = "linux" },
-    { versions = ">=0.10.2, <=0.12",   build = "cuda13", cuda = "13.0", cudnn = ">=9.12, <10", cubin = THOR_13, arm = THOR_13, ptx = "120", os = "linux" },
-  },
+  oldest = "0.4.14",
+  releases = releases,
   install = function(version, row)
     if core.satisfies(version, "<0.4.26") then
-      return {
-        ("jax[%s_pip]==%s"):format(row.build, version),
-        "-f",
-        "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html",
-      }
+      return ("jax[%s_pip]==%s"):format(row.build, version),
+        { "-f", "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html" }
     end
-    return { ("jax[%s]==%s"):format(row.build, version) }
+    return ("jax[%s]==%s"):format(row.build, version)
   end,
-  -- stylua: ignore
-  pythons = {
-    { ">=0.4.14, <=0.4.30", ">=3.9, <=3.12" }, { ">=0.4.31, <=0.4.33", ">=3.10, <=3.12" }, { ">=0.4.34, <=0.6", ">=3.10, <=3.13" },
-    { ">=0.7, <=0.10", ">=3.11, <=3.14" }, { "0.11.0", ">=3.12, <=3.14" }, { ">=0.11.1, <=0.12", ">=3.12, <=3.15" },
-  },
   in_conda = "jaxlib=*=cuda*",
   distributions = { "jax", "jaxlib", "jax-cuda*" },
   lockstep = { "jaxlib", "jax-cuda*" },
   cpu_distributions = { "jax", "jaxlib" },
-  extra_builds = { cuda = "cuda12" },
+  build_of = function(spelling)
+    return spelling == "cuda" and "cuda12" or nil
+  end,
   import = "jax",
   start = start,
   detect = detect,

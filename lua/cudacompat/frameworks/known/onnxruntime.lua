@@ -44,43 +44,78 @@ local messages = {
   message_rows.no_distribution "onnxruntime%-gpu",
 }
 
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "1.1.2", pythons = "<3.10", builds = {
+    { build = "cuda10", cuda = "10.0", cudnn = ">=7.6, <8" },
+  } },
+  { "1.4.0", pythons = "<3.10", builds = {
+    { build = "cuda10", cuda = "10.1", cudnn = ">=7.6, <8" },
+  } },
+  { "1.6.0", pythons = "<3.10", builds = {
+    { build = "cuda10", cuda = "10.2", cudnn = "8" },
+  } },
+  { "1.8.1", pythons = "<3.10", builds = {
+    { build = "cuda11", cuda = "11.0", cudnn = "8" },
+  } },
+  { "1.11.1", pythons = "<3.10", builds = {
+    { build = "cuda11", cuda = "11.4", cudnn = "8" },
+  } },
+  { "1.12.1", pythons = ">=3.7, <=3.10", builds = {
+    { build = "cuda11", cuda = "11.4", cudnn = "8", cubin = "37 50 52 60 61 70 75 80", ptx = "37 50 52 60 61 70 75 80" },
+  } },
+  { "1.14.1", pythons = ">=3.7, <=3.10", builds = {
+    { build = "cuda11", cuda = "11.6", cudnn = "8", cubin = "37 50 52 60 61 70 75 80", ptx = "37 50 52 60 61 70 75 80" },
+  } },
+  { "1.16.3", pythons = ">=3.8, <=3.11", builds = {
+    { build = "cuda11", cuda = "11.8", cudnn = "8", cubin = "52 60 61 70 75 80", ptx = "52 60 61 70 75 80" },
+  } },
+  { "1.17", is_offered = false, pythons = ">=3.8, <=3.12", builds = "unchanged" },
+  { "1.18.1", pythons = ">=3.8, <=3.12", builds = "unchanged" },
+  { "1.19.2", pythons = ">=3.8, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "52 60 61 70 75 80", ptx = "52 60 61 70 75 80" },
+  } },
+  { "1.20.2", pythons = ">=3.10, <=3.13", builds = "unchanged" },
+  { "1.22.0", pythons = ">=3.10, <=3.13", builds = {
+    { build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "60 70 75 80 86 90", ptx = "90", runtime = "optional" },
+  } },
+  { "1.23.2", pythons = ">=3.10, <=3.13", builds = {
+    { build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "60 70 75 80 86 90a", ptx = "90", runtime = "optional" },
+  } },
+  { "1.25.1", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda12", cuda = "12.8", cudnn = "9", cubin = "60 70 75 80 86 90a", ptx = "90", runtime = "optional" },
+  } },
+  { "1.26.0", pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "1.27.0", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 100a 120a", ptx = "120", runtime = "optional" },
+  } },
+  { "1.28", is_offered = false, pythons = ">=3.11, <=3.14", builds = "unchanged" },
+  { "1.30.0", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", runtime = "optional" },
+  } },
+  { "1.31.1", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", arm = "89 90a 120a 121a", runtime = "optional" },
+  } },
+  { "1.32.0", pythons = ">=3.11, <=3.14", builds = {
+    { build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", arm = "87 89 90a 100f 110a 120f", runtime = "optional" },
+  } },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "ONNX Runtime",
   rank = 5,
   aliases = { "ort" },
   runtime = "toolkit",
-  releases = "1.1.2 1.4.0 1.6.0 1.8.1 1.11.1 1.12.1 1.14.1 1.16.3 1.18.1 1.19.2 1.20.2 1.22.0 1.23.2 1.25.1 1.26.0 1.27.0 1.30.0 1.31.1 1.32.0",
-  -- stylua: ignore
-  builds = {
-    { versions = ">=1.0, <=1.1",   build = "cuda10", cuda = "10.0", cudnn = ">=7.6, <8" },
-    { versions = ">=1.2, <=1.4",   build = "cuda10", cuda = "10.1", cudnn = ">=7.6, <8" },
-    { versions = ">=1.5, <=1.6",   build = "cuda10", cuda = "10.2", cudnn = "8" },
-    { versions = ">=1.7, <=1.8",   build = "cuda11", cuda = "11.0", cudnn = "8" },
-    { versions = ">=1.9, <=1.11",  build = "cuda11", cuda = "11.4", cudnn = "8" },
-    { versions = "1.12",           build = "cuda11", cuda = "11.4", cudnn = "8", cubin = "37 50 52 60 61 70 75 80", ptx = "37 50 52 60 61 70 75 80" },
-    { versions = ">=1.13, <=1.14", build = "cuda11", cuda = "11.6", cudnn = "8", cubin = "37 50 52 60 61 70 75 80", ptx = "37 50 52 60 61 70 75 80" },
-    { versions = ">=1.15, <=1.18", build = "cuda11", cuda = "11.8", cudnn = "8", cubin = "52 60 61 70 75 80", ptx = "52 60 61 70 75 80" },
-    { versions = ">=1.19, <=1.20", build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "52 60 61 70 75 80", ptx = "52 60 61 70 75 80" },
-    { versions = ">=1.21, <=1.22", build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "60 70 75 80 86 90", ptx = "90", runtime = "optional" },
-    { versions = "1.23",           build = "cuda12", cuda = "12.2", cudnn = "9", cubin = "60 70 75 80 86 90a", ptx = "90", runtime = "optional" },
-    { versions = ">=1.24, <=1.26", build = "cuda12", cuda = "12.8", cudnn = "9", cubin = "60 70 75 80 86 90a", ptx = "90", runtime = "optional" },
-    { versions = ">=1.27, <=1.28", build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 100a 120a", ptx = "120", runtime = "optional" },
-    { versions = ">=1.29, <=1.30", build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", runtime = "optional" },
-    { versions = "1.31",           build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", arm = "89 90a 120a 121a", runtime = "optional" },
-    { versions = "1.32",           build = "cuda13", cuda = "13.0", cudnn = "9", cubin = "75 80 86 89 90a 120a", ptx = "", arm = "87 89 90a 100f 110a 120f", runtime = "optional" },
-  },
+  oldest = "1.0",
+  releases = releases,
   install = function(version, row)
-    return { ("onnxruntime-gpu%s==%s"):format(row.runtime == "optional" and "[cuda,cudnn]" or "", version) }
+    return ("onnxruntime-gpu%s==%s"):format(row.runtime == "optional" and "[cuda,cudnn]" or "", version)
   end,
   conflicts = function()
     return { "onnxruntime", "onnxruntime-gpu" }
   end,
-  -- stylua: ignore
-  pythons = {
-    { ">=1.12, <=1.14", ">=3.7, <=3.10" }, { ">=1.15, <=1.16", ">=3.8, <=3.11" }, { ">=1.17, <=1.19", ">=3.8, <=3.12" },
-    { ">=1.20, <=1.23", ">=3.10, <=3.13" }, { ">=1.24, <=1.32", ">=3.11, <=3.14" },
-  },
   in_conda = "onnxruntime=*=*cuda",
   distributions = { "onnxruntime", "onnxruntime-gpu" },
   cpu_distributions = { "onnxruntime" },

@@ -42,32 +42,39 @@ local messages = {
   message_rows.no_distribution "paddlepaddle%-gpu",
 }
 
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "2.4.2", pythons = ">=3.6, <=3.10", builds = {
+    { build = "cu102", cuda = "10.2", cudnn = ">=7.6, <8", cubin = "35 50 52 60 61 70 75", ptx = "" },
+  } },
+  { "2.5.2", pythons = ">=3.7, <=3.11", builds = {
+    { build = "cu118", cuda = "11.8", cudnn = ">=8.6, <9", cubin = "70 75 80 86", ptx = "" },
+  } },
+  { "2.6.2", pythons = ">=3.8, <=3.12", builds = {
+    { build = "cu118", cuda = "11.8", cudnn = ">=8.6, <9", cubin = "61 70 75 80 86", ptx = "" },
+  } },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "PaddlePaddle",
   aliases = { "paddle" },
   runtime = "toolkit",
-  releases = "2.4.2 2.5.2 2.6.2",
-  -- stylua: ignore
-  builds = {
-    { versions = "2.4", build = "cu102", cuda = "10.2", cudnn = ">=7.6, <8", cubin = "35 50 52 60 61 70 75", ptx = "" },
-    { versions = "2.5", build = "cu118", cuda = "11.8", cudnn = ">=8.6, <9", cubin = "70 75 80 86", ptx = "" },
-    { versions = "2.6", build = "cu118", cuda = "11.8", cudnn = ">=8.6, <9", cubin = "61 70 75 80 86", ptx = "" },
-  },
-  partly_listed = true,
+  oldest = "2.4",
+  releases = releases,
   other_builds = "PaddlePaddle's own package index",
   build_of = function(version) -- on that index, 2.6.1.post120 is for CUDA 12.0
     local digits = version:match "%.post(1%d%d)$"
     return digits and "cu" .. digits
   end,
-  pythons = { { "2.4", ">=3.6, <=3.10" }, { "2.5", ">=3.7, <=3.11" }, { "2.6", ">=3.8, <=3.12" } },
   distributions = { "paddlepaddle", "paddlepaddle-gpu" },
   cpu_distributions = { "paddlepaddle" },
   cpu_overwrites_gpu = true,
   arm_from = false,
   import = "paddle",
   install = function(version)
-    return { "paddlepaddle-gpu==" .. version }
+    return "paddlepaddle-gpu==" .. version
   end,
   conflicts = function()
     return { "paddlepaddle", "paddlepaddle-gpu" }

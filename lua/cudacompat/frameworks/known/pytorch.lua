@@ -48,7 +48,7 @@ local function in_wheel(site, folder, name, cuda)
   return site:file(("nvidia/%s/lib/%s"):format(folder, name), shared, ("%s/lib/%s"):format(folder, name))
 end
 
----It loads every DLL that it has, and tries PATH for what one of them lacks.
+---PyTorch loads every DLL of its own, and tries PATH for a dependency that is missing.
 ---@param process cudacompat.Process
 ---@param site cudacompat.PackageFolder
 local function start_on_windows(process, site)
@@ -145,12 +145,6 @@ local companions = {
   },
 }
 
--- stylua: ignore
-local on_pypi = {
-  { ">=1.5, <=1.12", "cu102" }, { ">=1.13, <=2.0", "cu117" }, { ">=2.1, <=2.4", "cu121" }, { ">=2.5, <=2.6", "cu124" },
-  { "2.7", "cu126" }, { ">=2.8, <=2.10", "cu128" }, { ">=2.11, <=2.14", "cu130" }, { ">=2.15, <=2.16", "cu132" },
-}
-
 ---@param build string
 ---@return string
 local function index(build)
@@ -222,10 +216,11 @@ local messages = {
         hit.after:match "^%(([%d.]+)%)mismatchestheversionthatwasusedtocompilepytorch%(([%d.]+)%)"
       notes.toolkit = facts.leading_version(toolkit) or notes.toolkit
       return facts.leading_version(built)
-        and message_rows.from("pytorch", "toolkit-framework-mismatch", { cuda = facts.leading_version(built) })(
-          hit,
-          notes
-        )
+        and message_rows.from(
+          "pytorch",
+          "toolkit-framework-mismatch",
+          { cuda = facts.leading_version(built) }
+        )(hit, notes)
     end,
     "The detected CUDA version",
   },
@@ -305,78 +300,130 @@ local messages = {
   message_rows.no_distribution "torch[%w=.]*%+cu",
 }
 
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "1.6", is_offered = false, pythons = "<3.9", on_pypi = "cu102", builds = {} },
+  { "1.7.1", pythons = ">=3.6, <=3.9", on_pypi = "cu102", builds = {
+    { build = "cu92", cuda = "9.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu101", cuda = "10.1", cubin = "37 50 60 70 75", ptx = "" },
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70 75", ptx = "" },
+    { build = "cu110", cuda = "11.0", cubin = "37 50 60 70 75 80", ptx = "" },
+  } },
+  { "1.8.1", pythons = ">=3.6, <=3.9", on_pypi = "cu102", builds = {
+    { build = "cu101", cuda = "10.1", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu111", cuda = "11.1", cubin = KEPLER, ptx = "" },
+  } },
+  { "1.9.1", pythons = ">=3.6, <=3.9", on_pypi = "cu102", builds = {
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu111", cuda = "11.1", cubin = KEPLER, ptx = "" },
+  } },
+  { "1.10.2", pythons = ">=3.6, <=3.9", on_pypi = "cu102", builds = {
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu111", cuda = "11.1", cubin = KEPLER, ptx = "" },
+    { build = "cu113", cuda = "11.3", cubin = KEPLER, ptx = "" },
+  } },
+  { "1.11.0", pythons = ">=3.7, <=3.10", on_pypi = "cu102", builds = {
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu113", cuda = "11.3", cubin = KEPLER, ptx = "" },
+    { build = "cu115", cuda = "11.5", cubin = KEPLER, ptx = "" },
+  } },
+  { "1.12.1", pythons = ">=3.7, <=3.10", on_pypi = "cu102", builds = {
+    { build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
+    { build = "cu113", cuda = "11.3", cubin = KEPLER, ptx = "" },
+    { build = "cu116", cuda = "11.6", cubin = KEPLER, ptx = "" },
+  } },
+  { "1.13.1", day = "2022-10-28", pythons = ">=3.7, <=3.11", on_pypi = "cu117", builds = {
+    { build = "cu116", cuda = "11.6", cubin = KEPLER, ptx = "" },
+    { build = "cu117", cuda = "11.7", cubin = KEPLER, ptx = "" },
+  } },
+  { "2.0.1", day = "2023-03-15", pythons = ">=3.8, <=3.11", on_pypi = "cu117", builds = {
+    { build = "cu117", cuda = "11.7", cubin = KEPLER, ptx = "" },
+    { build = "cu118", cuda = "11.8", cubin = "37 50 60 70 75 80 86 90", ptx = "", arm = false },
+  } },
+  { "2.1.2", day = "2023-10-04", pythons = ">=3.8, <=3.11", on_pypi = "cu121", builds = {
+    { build = "cu118", cuda = "11.8", cubin = "37 50 60 70 75 80 86 90", ptx = "", arm = false },
+    { build = "cu121", cuda = "12.1", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = false },
+  } },
+  { "2.2.2", day = "2024-01-30", pythons = ">=3.8, <=3.12", on_pypi = "cu121", builds = "unchanged" },
+  { "2.3.1", day = "2024-04-24", pythons = ">=3.8, <=3.12", on_pypi = "cu121", builds = "unchanged" },
+  { "2.4.1", day = "2024-07-24", pythons = ">=3.8, <=3.12", on_pypi = "cu121", builds = {
+    { build = "cu118", cuda = "11.8", cubin = "37 50 60 70 75 80 86 90", ptx = "", arm = false },
+    { build = "cu121", cuda = "12.1", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = false },
+    { build = "cu124", cuda = "12.4", cubin = MAXWELL, ptx = "", windows = MAXWELL },
+  } },
+  { "2.5.1", day = "2024-10-17", pythons = ">=3.9, <=3.13", on_pypi = "cu124", builds = "unchanged" },
+  { "2.6.0", day = "2025-01-29", pythons = ">=3.9, <=3.13", on_pypi = "cu124", builds = {
+    { build = "cu118", cuda = "11.8", cubin = "37 50 60 70 75 80 86 90", ptx = "", arm = false },
+    { build = "cu124", cuda = "12.4", cubin = MAXWELL, ptx = "", windows = MAXWELL },
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "90" },
+  } },
+  { "2.7.1", day = "2025-04-23", pythons = ">=3.9, <=3.13", on_pypi = "cu126", builds = {
+    { build = "cu118", cuda = "11.8", cubin = "37 50 60 70 75 80 86 90", arm = false },
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL },
+    { build = "cu128", cuda = "12.8", cubin = TURING, ptx = "120", windows = "50 60 70 75 80 86 90 100 120", arm = "90 100 120" },
+  } },
+  { "2.8.0", day = "2025-08-06", pythons = ">=3.9, <=3.13", on_pypi = "cu128", builds = {
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL },
+    { build = "cu128", cuda = "12.8", cubin = VOLTA, ptx = "", windows = "61 70 75 80 86 90 100 120" },
+    { build = "cu129", cuda = "12.9", cubin = VOLTA, ptx = "120", windows = VOLTA, arm = ARM_12 },
+  } },
+  { "2.9.1", day = "2025-10-15", pythons = ">=3.10, <=3.14", on_pypi = "cu128", builds = {
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "80 90" },
+    { build = "cu128", cuda = "12.8", cubin = VOLTA, ptx = "", windows = VOLTA, arm = ARM_12 },
+    { build = "cu129", cuda = "12.9", cubin = VOLTA, ptx = "120", windows = VOLTA, arm = ARM_12 },
+    { build = "cu130", cuda = "13.0", cubin = TURING, ptx = "120", windows = TURING, arm = ARM_13 },
+  } },
+  { "2.10.0", day = "2026-01-21", pythons = ">=3.10, <=3.14", on_pypi = "cu128", builds = "unchanged" },
+  { "2.11.0", day = "2026-03-23", pythons = ">=3.10, <=3.14", on_pypi = "cu130", builds = {
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "80 90" },
+    { build = "cu128", cuda = "12.8", cubin = TURING, ptx = "", windows = TURING, arm = ARM_12 },
+    { build = "cu129", cuda = "12.9", cubin = TURING, ptx = "120", windows = TURING, arm = ARM_12 },
+    { build = "cu130", cuda = "13.0", cubin = TURING, ptx = "", windows = TURING, arm = ARM_13 },
+  } },
+  { "2.12.1", day = "2026-05-13", pythons = ">=3.10, <=3.14", on_pypi = "cu130", builds = {
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "80 90" },
+    { build = "cu129", cuda = "12.9", cubin = TURING, ptx = "120", windows = TURING, arm = ARM_12 },
+    { build = "cu130", cuda = "13.0", cubin = TURING, ptx = "", windows = TURING, arm = ARM_13 },
+    { build = "cu132", cuda = "13.2", cubin = TURING, ptx = "", arm = ARM_13 },
+  } },
+  { "2.13.0", day = "2026-07-08", pythons = ">=3.10, <=3.14", on_pypi = "cu130", builds = "unchanged" },
+  { "2.14.1", day = "2026-09-02", pythons = ">=3.10, <=3.14", on_pypi = "cu130", builds = {
+    { build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "80 90" },
+    { build = "cu130", cuda = "13.0", cubin = TURING, ptx = "", windows = TURING, arm = ARM_13 },
+    { build = "cu132", cuda = "13.2", cubin = TURING, ptx = "", arm = ARM_13 },
+  } },
+  { "2.15.0", day = "2026-10-28", pythons = ">=3.11, <=3.15", on_pypi = "cu132", builds = {
+    { build = "cu130", cuda = "13.0", cubin = TURING, ptx = "", windows = TURING, arm = ARM_13 },
+    { build = "cu132", cuda = "13.2", cubin = TURING, ptx = "", arm = ARM_13 },
+    { build = "cu134", cuda = "13.4", cubin = TURING, ptx = "", arm = ARM_13 },
+  } },
+  { "2.16.0", day = "2026-12-17", pythons = ">=3.11, <=3.15", on_pypi = "cu132", has_other_builds = true, builds = {
+    { build = "cu132", cuda = "13.2", cubin = TURING, ptx = "", arm = ARM_13 },
+  } },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "PyTorch",
   rank = 1,
   aliases = { "torch" },
   runtime = "own",
-  releases = "1.7.1 1.8.1 1.9.1 1.10.2 1.11.0 1.12.1 1.13.1 2.0.1 2.1.2 2.2.2 2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.1 2.10.0 2.11.0 2.12.1 2.13.0 2.14.1 2.15.0 2.16.0",
-  -- stylua: ignore
-  superseded = {
-    ["1.12"] = "2022-10-28", ["1.13"] = "2023-03-15", ["2.0"] = "2023-10-04", ["2.1"] = "2024-01-30",
-    ["2.2"] = "2024-04-24", ["2.3"] = "2024-07-24", ["2.4"] = "2024-10-17", ["2.5"] = "2025-01-29",
-    ["2.6"] = "2025-04-23", ["2.7"] = "2025-08-06", ["2.8"] = "2025-10-15", ["2.9"] = "2026-01-21",
-    ["2.10"] = "2026-03-23", ["2.11"] = "2026-05-13", ["2.12"] = "2026-07-08", ["2.13"] = "2026-09-02",
-    ["2.14"] = "2026-10-28", ["2.15"] = "2026-12-17",
-  },
-  -- stylua: ignore
-  builds = {
-    { versions = "1.7",             build = "cu92",  cuda = "9.2",  cubin = "37 50 60 70", ptx = "" },
-    { versions = "1.7",             build = "cu101", cuda = "10.1", cubin = "37 50 60 70 75", ptx = "" },
-    { versions = "1.8",             build = "cu101", cuda = "10.1", cubin = "37 50 60 70", ptx = "" },
-    { versions = "1.7",             build = "cu102", cuda = "10.2", cubin = "37 50 60 70 75", ptx = "" },
-    { versions = ">=1.8, <=1.12",   build = "cu102", cuda = "10.2", cubin = "37 50 60 70", ptx = "" },
-    { versions = "1.7",             build = "cu110", cuda = "11.0", cubin = "37 50 60 70 75 80", ptx = "" },
-    { versions = ">=1.8, <=1.10",   build = "cu111", cuda = "11.1", cubin = KEPLER, ptx = "" },
-    { versions = ">=1.10, <=1.12",  build = "cu113", cuda = "11.3", cubin = KEPLER, ptx = "" },
-    { versions = "1.11",            build = "cu115", cuda = "11.5", cubin = KEPLER, ptx = "" },
-    { versions = ">=1.12, <=1.13",  build = "cu116", cuda = "11.6", cubin = KEPLER, ptx = "" },
-    { versions = ">=1.13, <=2.0",   build = "cu117", cuda = "11.7", cubin = KEPLER, ptx = "" },
-    { versions = ">=2.0, <=2.6",    build = "cu118", cuda = "11.8", cubin = KEPLER .. " 90", ptx = "", arm = false },
-    { versions = "2.7",             build = "cu118", cuda = "11.8", cubin = KEPLER .. " 90", arm = false },
-    { versions = ">=2.1, <=2.5",    build = "cu121", cuda = "12.1", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = false },
-    { versions = ">=2.4, <=2.6",    build = "cu124", cuda = "12.4", cubin = MAXWELL, ptx = "", windows = MAXWELL },
-    { versions = "2.6",             build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "90" },
-    { versions = ">=2.7, <=2.8",    build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL },
-    { versions = ">=2.9, <=2.14",   build = "cu126", cuda = "12.6", cubin = MAXWELL, ptx = "", windows = MAXWELL, arm = "80 90" },
-    { versions = "2.7",             build = "cu128", cuda = "12.8", cubin = TURING, ptx = "120", windows = "50 60 " .. VOLTA, arm = "90 100 120" },
-    { versions = "2.8",             build = "cu128", cuda = "12.8", cubin = VOLTA, ptx = "", windows = "61 " .. VOLTA },
-    { versions = ">=2.9, <=2.10",   build = "cu128", cuda = "12.8", cubin = VOLTA, ptx = "", windows = VOLTA, arm = ARM_12 },
-    { versions = "2.11",            build = "cu128", cuda = "12.8", cubin = TURING, ptx = "", windows = TURING, arm = ARM_12 },
-    { versions = ">=2.8, <=2.10",   build = "cu129", cuda = "12.9", cubin = VOLTA, ptx = "120", windows = VOLTA, arm = ARM_12 },
-    { versions = ">=2.11, <=2.13",  build = "cu129", cuda = "12.9", cubin = TURING, ptx = "120", windows = TURING, arm = ARM_12 },
-    { versions = ">=2.9, <=2.10",   build = "cu130", cuda = "13.0", cubin = TURING, ptx = "120", windows = TURING, arm = ARM_13 },
-    { versions = ">=2.11, <=2.15",  build = "cu130", cuda = "13.0", cubin = TURING, ptx = "", windows = TURING, arm = ARM_13 },
-    { versions = ">=2.12, <=2.16",  build = "cu132", cuda = "13.2", cubin = TURING, ptx = "", arm = ARM_13 },
-    { versions = "2.15",            build = "cu134", cuda = "13.4", cubin = TURING, ptx = "", arm = ARM_13 },
-  },
+  oldest = "1.5",
+  releases = releases,
   unlisted_distributions = { "pytorch", "libtorch" },
   arm_from = "2.4",
-  uv_variable = "UV_TORCH_BACKEND",
-  partly_listed = ">=2.16",
   -- With the build in the version, pip also replaces another build of the same release.
   install = function(version, row)
-    return {
-      ("torch==%s+%s"):format(version, row.build),
-      "--index-url",
-      index(row.build),
-    }
+    return ("torch==%s+%s"):format(version, row.build), { "--index-url", index(row.build) }
   end,
-  index = index,
-  default_build = function(version, host)
-    if host.os == "windows" or host.arch == "aarch64" and facts.older(version, "2.11") then
-      return "cpu"
-    end
-    return (lists.find(on_pypi, function(row)
-      return core.satisfies(version, row[1])
-    end) or {})[2]
-  end,
-  -- stylua: ignore
-  pythons = {
-    { ">=1.7, <=1.10", ">=3.6, <=3.9" }, { ">=1.11, <=1.12", ">=3.7, <=3.10" }, { "1.13", ">=3.7, <=3.11" },
-    { ">=2.0, <=2.1", ">=3.8, <=3.11" }, { ">=2.2, <=2.4", ">=3.8, <=3.12" }, { ">=2.5, <=2.8", ">=3.9, <=3.13" },
-    { ">=2.9, <=2.14", ">=3.10, <=3.14" }, { ">=2.15, <=2.16", ">=3.11, <=3.15" },
+  index = {
+    url = index,
+    uv_variable = "UV_TORCH_BACKEND",
+    is_only_source = function(version, host)
+      return host.os == "windows" or host.arch == "aarch64" and facts.older(version, "2.11")
+    end,
   },
   in_conda = "pytorch=*=cuda*",
   distributions = { "torch", "pytorch", "libtorch" },
@@ -397,7 +444,7 @@ return {
   packages = { torch = false, pytorch = false },
   messages = messages,
   pins_runtime = true,
-  compiles_some = true,
+  compiles = "some",
   -- stylua: ignore
   linked_as = {
     "libc10", "libtorch.so", "libtorch_", "c10.dll", "c10_cuda.dll", "torch_cpu.dll", "torch_cuda.dll", "torch_python.dll",

@@ -1,44 +1,37 @@
 -- torch for R. Its installer picks the build for the toolkit's exact release; one build of each version also
 -- comes with CUDA inside. Sources: its R/install.R and installation guide at each release.
-local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local pytorch = require "cudacompat.frameworks.known.pytorch"
+local release_records = require "cudacompat.frameworks.release_records"
 
--- Its versions, their libtorch, its builds, and the one that is also bundled.
+-- Its releases, their libtorch, their builds, and the one that is also bundled.
 -- stylua: ignore
 local rows = {
-  { "0.2.1",          "1.7.1",  "cu92 cu101 cu102 cu110" },
-  { ">=0.3, <=0.4",   "1.8.1",  "cu102 cu111" },
-  { ">=0.5, <=0.6",   "1.9.0",  "cu102 cu111" },
-  { "0.7",            "1.10.2", "cu102 cu111 cu113" },
-  { "0.8",            "1.11.0", "cu102 cu113" },
-  { "0.9",            "1.12.1", "cu102 cu113 cu116" },
-  { ">=0.10, <=0.11", "1.13.1", "cu116 cu117", "cu117" },
-  { "0.12",           "2.0.1",  "cu117 cu118", "cu117" },
-  { "0.13",           "2.0.1",  "cu117 cu118", "cu118" },
-  { "0.14",           "2.5.1",  "cu118 cu124", "cu118" },
-  { "0.15",           "2.5.1",  "cu118 cu124", "cu124" },
-  { "0.16",           "2.7.1",  "cu126 cu128", "cu128" },
-  { "0.17",           "2.8.0",  "cu126 cu128 cu129", "cu128" },
+  { "0.2.1",  "1.7",  "cu92 cu101 cu102 cu110" },
+  { "0.4.0",  "1.8",  "cu102 cu111" },
+  { "0.6.1",  "1.9",  "cu102 cu111" },
+  { "0.7.2",  "1.10", "cu102 cu111 cu113" },
+  { "0.8.1",  "1.11", "cu102 cu113" },
+  { "0.9.1",  "1.12", "cu102 cu113 cu116" },
+  { "0.10.0", "1.13", "cu116 cu117", "cu117" },
+  { "0.11.0", "1.13", "cu116 cu117", "cu117" },
+  { "0.12.0", "2.0",  "cu117 cu118", "cu117" },
+  { "0.13.0", "2.0",  "cu117 cu118", "cu118" },
+  { "0.14.2", "2.5",  "cu118 cu124", "cu118" },
+  { "0.15.1", "2.5",  "cu118 cu124", "cu124" },
+  { "0.16.3", "2.7",  "cu126 cu128", "cu128" },
+  { "0.17.0", "2.8",  "cu126 cu128 cu129", "cu128" },
 }
 
-local builds = {}
-for _, row in ipairs(rows) do
-  for _, libtorch in ipairs(pytorch.builds) do
-    if row[3]:find(libtorch.build .. "%f[%W]") and core.satisfies(row[2], libtorch.versions) then
-      local own = {
-        versions = row[1],
-        accepts = libtorch.cuda,
-        runtime = libtorch.build == row[4] and "optional" or nil,
-      }
-      builds[#builds + 1] = maps.merged(libtorch, own)
-    end
-  end
-end
-
-local releases = "0.2.1 0.4.0 0.6.1 0.7.2 0.8.1 0.9.1 0.10.0 0.11.0 0.12.0 0.13.0 0.14.2 0.15.1 0.16.3 0.17.0"
+local releases = lists.map(rows, function(row)
+  local builds = lists.filter_map(release_records.builds_of(pytorch, row[2]), function(build)
+    return lists.position(lists.words(row[3]), build.build)
+      and maps.merged(build, { accepts = build.cuda, runtime = build.build == row[4] and "optional" or nil })
+  end)
+  return { row[1], builds = builds }
+end)
 
 ---@param site cudacompat.PackageFolder
 ---@return cudacompat.Detection?
@@ -65,13 +58,11 @@ end
 ---@return string? version the newest that has no build beyond them
 local function version_with(listed)
   local version
-  for _, release in ipairs(lists.words(releases)) do
-    local other = lists.find(builds, function(build)
-      return core.satisfies(release, build.versions) and not listed:find(build.cuda, 1, true)
+  for _, release in ipairs(releases) do
+    local has_other = lists.any(release.builds --[[@as cudacompat.FrameworkBuild[] ]], function(build)
+      return not listed:find(build.cuda, 1, true)
     end)
-    if not other then
-      version = release
-    end
+    version = not has_other and release[1] or version
   end
   return version
 end
@@ -126,7 +117,7 @@ local messages = {
       causes = "library-missing framework-no-build",
       vague = true,
       summary = "R torch's libraries are not installed, or one that they need does not load.",
-      advice = {
+      fixes = {
         {
           summary = "Run torch::install_torch(reinstall = TRUE), restart R, and read what it says on loading.",
           cost = "package",
@@ -145,8 +136,8 @@ return {
   aliases = { "rtorch" },
   runtime = "toolkit",
   language = "r",
+  oldest = "0.2.1",
   releases = releases,
-  builds = builds,
   install = function(version, row)
     if row.runtime == "optional" then
       local repository = ("https://torch-cdn.mlverse.org/packages/%s/%s/"):format(row.build, version)
@@ -171,6 +162,6 @@ return {
   },
   messages = messages,
   build_follows_toolkit = true,
-  compiles_some = true,
+  compiles = "some",
   arm_from = false,
 }

@@ -40,45 +40,79 @@ local messages = {
   message_rows.no_distribution "tensorflow%-gpu",
 }
 
+---@type cudacompat.FrameworkRelease[]
+-- stylua: ignore
+local releases = {
+  { "1.4.1", pythons = "<=3.7", builds = {
+    { build = "cuda8", cuda = "8.0" },
+  } },
+  { "1.12.3", pythons = "<=3.7", builds = {
+    { build = "cuda9", cuda = "9.0", cudnn = "7" },
+  } },
+  { "1.15.5", pythons = "<=3.7", builds = {
+    { build = "cuda10", cuda = "10.0", cudnn = ">=7.4, <8" },
+  } },
+  { "2.0.4", pythons = "<=3.7", builds = "unchanged" },
+  { "2.1.4", pythons = "<=3.7", builds = {
+    { build = "cuda10", cuda = "10.1", cudnn = ">=7.6, <8" },
+  } },
+  { "2.2.3", pythons = ">=3.6, <=3.8", builds = "unchanged" },
+  { "2.3.4", pythons = ">=3.6, <=3.8", builds = "unchanged" },
+  { "2.4.4", pythons = ">=3.6, <=3.8", builds = {
+    { build = "cuda11", cuda = "11.0", cudnn = "8", accepts = "11.0", cubin = "35 50 60 70 75 80", ptx = "80" },
+  } },
+  { "2.5.3", pythons = ">=3.7, <=3.9", builds = {
+    { build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80" },
+  } },
+  { "2.6.5", pythons = ">=3.7, <=3.9", builds = "unchanged" },
+  { "2.7.4", pythons = ">=3.7, <=3.9", builds = "unchanged" },
+  { "2.8.4", pythons = ">=3.7, <=3.10", builds = "unchanged" },
+  { "2.9.3", pythons = ">=3.7, <=3.10", builds = "unchanged" },
+  { "2.10.1", pythons = ">=3.7, <=3.10", builds = "unchanged" },
+  { "2.11.1", pythons = ">=3.7, <=3.10", builds = {
+    { build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
+  } },
+  { "2.12.1", pythons = ">=3.8, <=3.11", builds = {
+    { build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
+  } },
+  { "2.13.1", pythons = ">=3.8, <=3.11", builds = "unchanged" },
+  { "2.14.1", pythons = ">=3.9, <=3.11", builds = {
+    { build = "cuda11", cuda = "11.8", cudnn = ">=8.7, <9", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
+  } },
+  { "2.15.1", pythons = ">=3.9, <=3.11", builds = {
+    { build = "cuda12", cuda = "12.2", cudnn = ">=8.9, <9", cubin = "50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
+  } },
+  { "2.16.2", pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "50 60 70 80 90", ptx = "90", os = "linux", runtime = "optional" },
+  } },
+  { "2.17.1", pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+  } },
+  { "2.18.1", pythons = ">=3.9, <=3.12", builds = {
+    { build = "cuda12", cuda = "12.5", cudnn = ">=9.3, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+  } },
+  { "2.19.1", pythons = ">=3.9, <=3.12", builds = "unchanged" },
+  { "2.20.0", pythons = ">=3.9, <=3.13", builds = "unchanged" },
+  { "2.21.0", pythons = ">=3.10, <=3.13", builds = "unchanged" },
+  { "2.22.1", pythons = ">=3.10, <=3.14", builds = {
+    { build = "cuda12", cuda = "12", cudnn = ">=9.10, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
+  } },
+}
+
 ---@type cudacompat.FrameworkModule
 return {
   title = "TensorFlow",
   rank = 2,
   aliases = { "tf" },
   runtime = "toolkit",
-  releases = "1.4.1 1.12.3 1.15.5 2.0.4 2.1.4 2.2.3 2.3.4 2.4.4 2.5.3 2.6.5 2.7.4 2.8.4 2.9.3 2.10.1 2.11.1 2.12.1 2.13.1 2.14.1 2.15.1 2.16.2 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.1",
-  -- stylua: ignore
-  builds = {
-    { versions = ">=1.0, <=1.4",   build = "cuda8",  cuda = "8.0" },
-    { versions = ">=1.5, <=1.12",  build = "cuda9",  cuda = "9.0",  cudnn = "7" },
-    { versions = ">=1.13, <=2.0",  build = "cuda10", cuda = "10.0", cudnn = ">=7.4, <8" },
-    { versions = ">=2.1, <=2.3",   build = "cuda10", cuda = "10.1", cudnn = ">=7.6, <8" },
-    { versions = "2.4",            build = "cuda11", cuda = "11.0", cudnn = "8", accepts = "11.0", cubin = "35 50 60 70 75 80", ptx = "80" },
-    { versions = ">=2.5, <=2.10",  build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80" },
-    { versions = "2.11",           build = "cuda11", cuda = "11.2", cudnn = ">=8.1, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
-    { versions = ">=2.12, <=2.13", build = "cuda11", cuda = "11.8", cudnn = ">=8.6, <9", accepts = ">=11.1, <12", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux" },
-    { versions = "2.14",           build = "cuda11", cuda = "11.8", cudnn = ">=8.7, <9", cubin = "35 50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
-    { versions = "2.15",           build = "cuda12", cuda = "12.2", cudnn = ">=8.9, <9", cubin = "50 60 70 75 80", ptx = "80", os = "linux", runtime = "optional" },
-    { versions = "2.16",           build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "50 60 70 80 90", ptx = "90", os = "linux", runtime = "optional" },
-    { versions = "2.17",           build = "cuda12", cuda = "12.3", cudnn = ">=8.9, <9", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
-    { versions = ">=2.18, <=2.21", build = "cuda12", cuda = "12.5", cudnn = ">=9.3, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
-    { versions = "2.22",           build = "cuda12", cuda = "12",   cudnn = ">=9.10, <10", cubin = "60 70 80 89 90", ptx = "90", os = "linux", runtime = "optional" },
-  },
+  oldest = "1.0",
+  releases = releases,
   install = function(version, row)
-    local separate = core.satisfies(version, "<2.1")
-    return {
-      ("tensorflow%s==%s"):format(
-        row.runtime == "optional" and "[and-cuda]" or separate and "-gpu" or "",
-        version
-      ),
-    }
+    local suffix = row.runtime == "optional" and "[and-cuda]"
+      or core.satisfies(version, "<2.1") and "-gpu"
+      or ""
+    return ("tensorflow%s==%s"):format(suffix, version)
   end,
-  -- stylua: ignore
-  pythons = {
-    { "<=2.1", "<=3.7" }, { ">=2.2, <=2.4", ">=3.6, <=3.8" }, { ">=2.5, <=2.7", ">=3.7, <=3.9" }, { ">=2.8, <=2.11", ">=3.7, <=3.10" },
-    { ">=2.12, <=2.13", ">=3.8, <=3.11" }, { ">=2.14, <=2.15", ">=3.9, <=3.11" }, { ">=2.16, <=2.19", ">=3.9, <=3.12" },
-    { "2.20", ">=3.9, <=3.13" }, { "2.21", ">=3.10, <=3.13" }, { "2.22", ">=3.10, <=3.14" },
-  },
   in_conda = "tensorflow=*=cuda*",
   distributions = { "tensorflow", "tensorflow-[cg]pu", "tensorflow-base", "tf-nightly" },
   cpu_distributions = { "tensorflow-cpu" },

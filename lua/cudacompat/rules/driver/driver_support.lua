@@ -59,14 +59,14 @@ function driver_support.objection(snapshot, gpu)
   local name = ("Driver %s"):format(
     module.version or facts.driver_version(snapshot) or branch and "R" .. branch.number or "(version unknown)"
   )
-  local function finding(code, summary, make_remedies)
+  local function finding(code, summary, make_fixes)
     return {
       code = code,
       subject = gpu.label,
       severity = "error",
       summary = summary,
       evidence = evidence.machine(snapshot),
-      remedies = make_remedies,
+      fixes = make_fixes,
     }
   end
   local function other_module(kind)

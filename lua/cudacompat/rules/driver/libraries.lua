@@ -23,7 +23,7 @@ local function stubs(snapshot, found)
           and ("The loader takes %s%s."):format(stub.path, stub.via and ", through " .. stub.via or ""),
         evidence.failure(snapshot)
       ),
-      remedies = function()
+      fixes = function()
         local removal = stub.via ~= "LD_LIBRARY_PATH"
           and {
             summary = "Remove that file or its folder from the loader's reach, and run ldconfig.",
@@ -42,7 +42,7 @@ local function stubs(snapshot, found)
           bare_stub.path
         ),
       },
-      remedies = function()
+      fixes = function()
         return machine_fixes.library_path(snapshot, bare, function() end)
       end,
     }
@@ -64,7 +64,7 @@ local function management_library(snapshot, found)
         kernel
       ),
       evidence = { ("The loader takes %s."):format(nvml.path) },
-      remedies = function()
+      fixes = function()
         return lists.join(
           machine_fixes.library_path(snapshot, binding, function(candidate)
             return candidate.version == kernel

@@ -60,7 +60,7 @@ local function compat_misused(snapshot)
           driver.path or "The loaded libcuda"
         ),
         evidence = lists.join({ reason }, evidence.machine(snapshot)),
-        remedies = function()
+        fixes = function()
           return lists.join(machine_fixes.driver_path(snapshot), {
             {
               summary = "Remove the cuda-compat package, so that the host's libcuda is used.",
@@ -99,7 +99,7 @@ local function library_mismatch(snapshot)
       lists.present(driver.path and ("The loader takes %s."):format(driver.path)),
       evidence.machine(snapshot)
     ),
-    remedies = function()
+    fixes = function()
       local paths = native
         and machine_fixes.driver_path(snapshot, function(candidate)
           return candidate == native
@@ -109,7 +109,7 @@ local function library_mismatch(snapshot)
         lists.present(not native and facts.older(kernel, driver.version) and {
           summary = "Reboot the host, which loads the new kernel module if the driver was just upgraded.",
           cost = "installed",
-          command = "sudo reboot",
+          sh = "sudo reboot",
         }, {
           summary = hides_wsl and "Remove the Linux driver packages from WSL."
             or "Reinstall the driver, so that both parts have one version.",
@@ -162,12 +162,15 @@ local function missing(snapshot)
         severity = "error",
         summary = summary,
         evidence = evidence.machine(snapshot),
-        remedies = function()
+        fixes = function()
           local module = snapshot.kernel_module
           if module and facts.host(snapshot).container then
             local passing =
               "Start the container with the GPU and the compute capability: docker run --gpus all, or apptainer --nv."
-            return lists.join(machine_fixes.driver_path(snapshot), { { summary = passing, cost = "setting" } })
+            return lists.join(
+              machine_fixes.driver_path(snapshot),
+              { { summary = passing, cost = "setting" } }
+            )
           elseif module then
             local summary_of_package = ("Install the package with libcuda for driver %s."):format(
               module.version or "in use"
@@ -182,9 +185,13 @@ local function missing(snapshot)
             and {
               summary = "Load the module. If that fails, rebuild it for this kernel, or sign it for Secure Boot.",
               cost = "installed",
-              command = "sudo modprobe nvidia",
+              sh = "sudo modprobe nvidia",
             }
-          return lists.join(machine_fixes.driver_path(snapshot), lists.present(load), machine_fixes.drivers(snapshot))
+          return lists.join(
+            machine_fixes.driver_path(snapshot),
+            lists.present(load),
+            machine_fixes.drivers(snapshot)
+          )
         end,
       }
     or nil
@@ -211,17 +218,16 @@ local function stuck(snapshot)
           failure.call
         ),
         evidence = evidence.machine(snapshot),
-        remedies = function()
+        fixes = function()
           return lists.present(failure.ending == "timed-out" and {
             summary = "If the machine is only slow to start its GPUs, wait longer.",
             cost = "setting",
-            command = "cudacompat doctor --timeout 120",
-            portable = true,
+            steps = { { "cudacompat", "doctor", "--timeout", "120" } },
           }, {
             summary = facts.os(snapshot) == "windows" and ON_WINDOWS
               or "Look for an Xid error in the kernel's log, then reboot.",
             cost = "installed",
-            command = "sudo dmesg | grep -E 'NVRM|Xid'",
+            sh = "sudo dmesg | grep -E 'NVRM|Xid'",
           })
         end,
       }
@@ -254,35 +260,35 @@ local function refused(snapshot)
     summary = "The driver failed.",
     evidence = evidence.machine(snapshot),
   }
-  local remedy = {
+  local fix = {
     summary = "Read the kernel's log for the driver's own account.",
     cost = "installed",
-    command = "sudo dmesg | grep -E 'NVRM|Xid'",
+    sh = "sudo dmesg | grep -E 'NVRM|Xid'",
   }
   if facts.os(snapshot) == "windows" then
     draft.code = code == results.NO_DEVICE and "gpus-hidden" or draft.code
-    remedy = { summary = ON_WINDOWS, cost = "installed" }
+    fix = { summary = ON_WINDOWS, cost = "installed" }
   elseif code == results.UNKNOWN then
     draft.code, draft.summary =
       "driver-needs-reload",
       "The driver cannot start, as happens after a suspend or when nvidia_uvm is not loaded."
-    remedy = {
+    fix = {
       summary = "Close CUDA programs and reload the module, or reboot.",
       cost = "installed",
-      command = "sudo modprobe -r nvidia_uvm; sudo modprobe nvidia_uvm",
+      sh = "sudo modprobe -r nvidia_uvm; sudo modprobe nvidia_uvm",
     }
   elseif code == results.NOT_INITIALIZED then
     draft.summary =
       "The driver failed to start. That is often a fault of nvidia_uvm's memory management (HMM); in a program, it also follows a fork."
-    remedy = {
+    fix = {
       summary = "Reload the module with HMM switched off.",
       cost = "installed",
-      command = "sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm uvm_disable_hmm=1",
+      sh = "sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm uvm_disable_hmm=1",
     }
   elseif code == results.NO_DEVICE then
     draft.code, draft.summary =
       "gpus-hidden", "There is an NVIDIA GPU, but the driver shows none to this process."
-    remedy = facts.variable(snapshot, "SLURM_JOB_ID")
+    fix = facts.variable(snapshot, "SLURM_JOB_ID")
         and { summary = "Ask Slurm for a GPU, as with --gres=gpu:1.", cost = "setting" }
       or facts.host(snapshot).container and {
         summary = "Start the container with the GPU: docker run --gpus all.",
@@ -291,11 +297,11 @@ local function refused(snapshot)
       or {
         summary = "Check that you may open the device files, and that the kernel's log shows no fault.",
         cost = "setting",
-        command = "ls -l /dev/nvidia*; sudo dmesg | grep NVRM",
+        sh = "ls -l /dev/nvidia*; sudo dmesg | grep NVRM",
       }
   end
-  draft.remedies = function()
-    return { remedy }
+  draft.fixes = function()
+    return { fix }
   end
   return draft
 end

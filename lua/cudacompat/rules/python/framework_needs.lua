@@ -6,91 +6,14 @@ local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local cudnns = require "cudacompat.data.cudnns"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
-local installers = require "cudacompat.packaging.installers"
-local installs = require "cudacompat.frameworks.installs"
 local library_fixes = require "cudacompat.fixes.library_fixes"
 local links = require "cudacompat.rules.links"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
 local maps = require "cudacompat.base.maps"
-local package_fixes = require "cudacompat.fixes.package_fixes"
+local parts = require "cudacompat.rules.parts"
+local pep440 = require "cudacompat.packaging.pep440"
 local xla = require "cudacompat.model.xla"
-
----@param snapshot cudacompat.Snapshot
----@param framework cudacompat.KnownFramework
----@param wheel string
----@return string
-local function install_command(snapshot, framework, wheel)
-  return installers.command(installs.environment(snapshot, framework), { install = { wheel } })
-end
-
----NVIDIA's wheels go together only within one release, which a framework's extra for CUDA pins.
----@param snapshot cudacompat.Snapshot
----@param framework cudacompat.KnownFramework
----@param wheel string?
----@return string? requirement
-local function pin_of(snapshot, framework, wheel)
-  for _, part in ipairs(installs.parts_of(snapshot, framework.name)) do
-    for _, need in ipairs(part.needs or {}) do
-      if need.name == wheel and need.range:find "^==" then
-        return package_fixes.requirement(need)
-      end
-    end
-  end
-end
-
----@param snapshot cudacompat.Snapshot
----@param framework cudacompat.KnownFramework
----@param component string
----@return string? requirement
-local function wheel_for(snapshot, framework, component)
-  local range = component:find "^cudnn" and framework.row and framework.row.cudnn
-  local wheel = framework.cuda
-    and not framework.module.language
-    and core.satisfies(framework.cuda, ">=11")
-    and cuda_packages.wheel(component, framework.cuda)
-  if not wheel then
-    return nil
-  end
-  return pin_of(snapshot, framework, wheel)
-    or wheel .. (range and (range:find "^%d" and ("==%s.*"):format(range) or range:gsub(" ", "")) or "")
-end
-
----@param snapshot cudacompat.Snapshot
----@param framework cudacompat.KnownFramework
----@param index integer
----@param binding cudacompat.Binding
----@return cudacompat.Remedy
-local function install_library(snapshot, framework, index, binding)
-  local component = binding.component or ""
-  local wheel = binding.name:find "%d" and wheel_for(snapshot, framework, component) -- a wheel has no file without a number
-  local remedy = {
-    cost = "package",
-    portable = true,
-    command = wheel and install_command(snapshot, framework, wheel) or nil,
-  }
-  local damaged = package_fixes.owner_of_damaged(snapshot.packages, binding.name)
-  local restoring = damaged and package_fixes.restore(snapshot, { damaged })
-  remedy.command = restoring and restoring.command or remedy.command -- to its installer, it is still there
-  local site = wheel and library_fixes.unsearched_site(snapshot, framework) or nil
-  remedy.variables = site
-      and library_fixes.library_path_with(
-        snapshot,
-        { site .. "/" .. cuda_packages.wheel_folder(component, framework.cuda, facts.os(snapshot)) }
-      )
-    or nil
-  remedy.summary = ("Install the %s for CUDA %s%s."):format(
-    binding.name,
-    framework.cuda or "",
-    frameworks.finds_wheels(framework) and ""
-      or ", and put its folder on " .. facts.library_variable(snapshot)
-  )
-  if frameworks.finds_wheels(framework) or site then
-    local path = { "frameworks", index, "links", lists.position(framework.links, binding), "candidates" }
-    remedy.edits = { { path = path, value = { { path = binding.name, via = "RPATH" } } } }
-  end
-  return remedy
-end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.KnownFramework
@@ -100,7 +23,7 @@ local function cudnn_holder(snapshot, framework)
   return lists.find(snapshot.packages, function(package)
     return package.framework ~= framework.name
       and lists.any(package.needs, function(need)
-        return need.name == wheel and need.range:find "^==" and not need.unmet and not need.optional
+        return need.name == wheel and pep440.is_fixed(need.range) and not need.unmet and not need.optional
       end)
   end)
 end
@@ -132,11 +55,11 @@ local function judge_version(snapshot, framework, index, binding, loaded)
     ("The loader takes %s."):format(loaded.path),
     holder and ("%s %s requires exactly that one."):format(holder.name, holder.version)
   )
-  draft.remedies = function()
+  draft.fixes = function()
     if not holder then
-      return { install_library(snapshot, framework, index, binding) }
+      return { library_fixes.for_framework(snapshot, framework, index, binding) }
     end
-    local suited = build_fixes.remedies(snapshot, index, function(row)
+    local suited = build_fixes.fixes(snapshot, index, function(row)
       return row.cudnn and core.satisfies(loaded.version, row.cudnn)
     end)
     return lists.join(
@@ -171,7 +94,7 @@ local function judge_reach(snapshot, framework, unreached)
     evidence = lists.map(unreached, function(candidate)
       return ("It is %s."):format(candidate.path)
     end),
-    remedies = function()
+    fixes = function()
       local summary = folders[2] and ("Put their folders on %s."):format(facts.library_variable(snapshot))
         or ("Put %s first on %s."):format(folders[1], facts.library_variable(snapshot))
       return {
@@ -205,7 +128,7 @@ local function judge_links(snapshot, framework, index)
     local bound = facts.bound(snapshot, binding)
     local loaded = bound or binding.candidates[1] or {}
     local draft = links.judge(snapshot, maps.merged({ requester = framework.label }, binding), function()
-      return install_library(snapshot, framework, index, binding)
+      return library_fixes.for_framework(snapshot, framework, index, binding)
     end) or judge_version(snapshot, framework, index, binding, loaded)
     if draft then
       drafts[#drafts + 1], inner[draft] = draft, is_in_environment(snapshot, loaded.path)
@@ -242,7 +165,7 @@ local function judge_absence(snapshot, framework, index)
           framework.cuda or ""
         ),
         evidence = { table.concat(names, ", ") },
-        remedies = function()
+        fixes = function()
           local toolkit = {
             summary = ("Install the CUDA %s toolkit and its cuDNN, and put them on %s. The driver can stay."):format(
               framework.cuda or "",
@@ -250,8 +173,8 @@ local function judge_absence(snapshot, framework, index)
             ),
             cost = "toolkit",
           }
-          local with_own = lists.filter(build_fixes.remedies(snapshot, index), function(remedy)
-            return remedy.runtime ~= "toolkit"
+          local with_own = lists.filter(build_fixes.fixes(snapshot, index), function(fix)
+            return not fix.framework or (fix.framework.row.runtime or framework.module.runtime) ~= "toolkit"
           end)
           return lists.join(with_own, lists.present(framework.runtime ~= "own" and toolkit))
         end,
@@ -262,36 +185,29 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@param framework cudacompat.KnownFramework
 ---@param index integer
----@return cudacompat.Remedy[]
-local function libdevice_remedies(snapshot, framework, index)
+---@return cudacompat.Fix[]
+local function libdevice_fixes(snapshot, framework, index)
   local found_now = { { path = { "frameworks", index, "libdevice" }, value = true } }
   local settings = lists.filter_map(snapshot.toolkits, function(toolkit)
     local folder, link = xla.data_folder(toolkit)
     if folder and frameworks.uses(framework, toolkit) then
       local summary = ("Tell XLA of %s."):format(facts.toolkit_label(toolkit))
-      local remedy =
-        { summary = summary, cost = "setting", group = "libdevice", command = link, edits = found_now }
-      return machine_fixes.adding_flag(snapshot, remedy, "XLA_FLAGS", xla.flags(nil, folder))
+      local fix =
+        { summary = summary, cost = "setting", group = "libdevice", steps = link, edits = found_now }
+      return machine_fixes.adding_flag(snapshot, fix, "XLA_FLAGS", xla.flags(nil, folder))
     end
   end)
-  local wheel = framework.runtime == "optional" and wheel_for(snapshot, framework, "libdevice")
-  return lists.join(
-    settings,
-    lists.present(wheel and {
-      summary = "Install the wheel that holds it.",
-      cost = "package",
-      command = install_command(snapshot, framework, wheel),
-      portable = true,
-      edits = found_now,
-    })
-  )
+  local libdevice = { name = "libdevice", component = "libdevice" }
+  local wheel = framework.runtime == "optional"
+    and library_fixes.for_framework(snapshot, framework, index, libdevice)
+  return lists.join(settings, lists.present(wheel and wheel.packages and wheel))
 end
 
 ---@type cudacompat.Rule
 local function needs(snapshot, found)
   local no_gpu = facts.has_gpu(snapshot) == false
   for index, framework in ipairs(frameworks.of(snapshot)) do
-    if framework.module.trial and (framework.import or {}).passed then
+    if framework.module.opening_code and (framework.import or {}).passed then
       framework.links = nil -- they were really opened
     end
     local absence = judge_absence(snapshot, framework, index)
@@ -313,14 +229,15 @@ local function needs(snapshot, found)
         evidence = {
           "It looks under --xla_gpu_cuda_data_dir, /usr/local/cuda and NVIDIA's wheels, and not under CUDA_HOME.",
         },
-        remedies = function()
-          return libdevice_remedies(snapshot, framework, index)
+        fixes = function()
+          return libdevice_fixes(snapshot, framework, index)
         end,
       }
     end
     for _, draft in ipairs(drafts) do
-      -- These load CUDA only when they meet a GPU.
+      -- A framework without its own CUDA loads CUDA only on meeting a GPU.
       draft.severity = no_gpu and framework.runtime ~= "own" and not inner[draft] and "info" or draft.severity
+      draft.parts = { framework.name }
       found(draft)
     end
   end
@@ -348,9 +265,11 @@ local function cudnn_gpus(snapshot, found, question)
           verdict = "limited",
           summary = ("cuDNN %s does not support %s, so convolutions fail."):format(cudnn.version, gpu.label),
           evidence = { ("It is %s, and supports the capabilities %s."):format(cudnn.path, row.gpus) },
-          remedies = function()
-            local edit =
-              { path = machine_fixes.path_in(snapshot, toolkit, "components", "cudnn", "version"), value = "9.10" }
+          fixes = function()
+            local edit = {
+              path = machine_fixes.path_in(snapshot, toolkit, "components", "cudnn", "version"),
+              value = "9.10",
+            }
             return { { summary = "Install cuDNN 9.10.", cost = "package", edits = { edit } } }
           end,
         }
@@ -385,7 +304,7 @@ local function majors(snapshot, found)
       evidence = lists.map(keys, function(major)
         return ("CUDA %s: %s."):format(major, table.concat(holders[major], ", "))
       end),
-      remedies = function()
+      fixes = function()
         return {
           {
             summary = "Install builds for one major, or give each an environment of its own.",
@@ -415,6 +334,7 @@ local function extension_majors(snapshot, found)
         found {
           code = "toolkit-framework-mismatch",
           subject = binary.package,
+          parts = { parts.name_of(snapshot, binary) },
           severity = "warning",
           verdict = "limited",
           summary = ("%s was built for a %s with CUDA %s, and this is %s."):format(
@@ -423,7 +343,7 @@ local function extension_majors(snapshot, found)
             major,
             framework.label
           ),
-          remedies = function()
+          fixes = function()
             return { { summary = ("Reinstall or rebuild it for this %s."):format(title), cost = "package" } }
           end,
         }

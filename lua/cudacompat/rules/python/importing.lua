@@ -58,7 +58,8 @@ end
 local function predictions(snapshot, subject, known, blamed)
   local failure = subject.failure and load_failures.judge(snapshot, subject)
   local framework = subject.framework
-  local drafts = lists.present(framework and package_records.lockstep(snapshot, framework, subject.parts), failure)
+  local drafts =
+    lists.present(framework and package_records.lockstep(snapshot, framework, subject.parts), failure)
   if failure and failure.damaged then
     blamed[failure.damaged] = true
   end
@@ -114,14 +115,19 @@ local function unexpected(snapshot, subject, question)
   elseif cause then
     draft.code, draft.summary = cause.code, draft.summary .. " " .. cause.summary
   end
-  draft.remedies = function()
-    local advice = lists.map(cause and cause.fixes, function(fix)
-      return { summary = fix.summary, command = fix.command, language = fix.language, cost = "version" }
+  draft.fixes = function()
+    local from_output = lists.map(cause and cause.fixes, function(fix)
+      return {
+        summary = fix.summary,
+        cost = "version",
+        script = fix.command and { language = fix.language, text = fix.command },
+      }
     end)
     local extension = (subject.parts[1] or {}).extends and package_fixes.realign(snapshot, subject.parts[1])
-    local candidates = lists.join(extension, lists.present(package_fixes.restore(snapshot, subject.parts)), advice)
-    return lists.map(candidates, function(remedy)
-      return maps.without(remedy, "edits")
+    local by_records = lists.join(extension, lists.present(package_fixes.restore(snapshot, subject.parts)))
+    -- Nothing says why the import fails, so nothing says that these cure it.
+    return lists.map(lists.join(by_records, from_output), function(fix)
+      return maps.merged(fix, { doubtful = true })
     end)
   end
   return draft
@@ -163,7 +169,12 @@ local function importing(snapshot, found, question)
       if not result and draft.at_import and draft.severity ~= "error" then
         draft.evidence = lists.join(draft.evidence, { DECIDER })
       end
+      local package = not subject.framework and subject.parts[1]
       draft.subject, draft.layer = subject.key, known[1] and "framework"
+      -- NVIDIA's packages serve all the parts.
+      local named = package or subject.framework
+      draft.parts = named and not (package and package.nvidia) and { named.name } or nil
+      draft.rests_on = package and package.extends or nil
       found(draft)
     end
   end

@@ -4,11 +4,12 @@ local core = require "cudacompat.base.core"
 local cuda_packages = require "cudacompat.packaging.cuda_packages"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
+local installs = require "cudacompat.frameworks.installs"
 local library_fixes = require "cudacompat.fixes.library_fixes"
 local lists = require "cudacompat.base.lists"
-local maps = require "cudacompat.base.maps"
 local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
+local requirements = require "cudacompat.packaging.requirements"
 
 local load_failures = {}
 
@@ -47,16 +48,10 @@ local function account_of(failure)
   )
 end
 
----@param package cudacompat.Package?
----@return any
-local function has_damaged_library(package)
-  return package and package.damage and paths.is_library(package.damage.files[1] or "")
-end
-
 ---@param snapshot cudacompat.Snapshot
 ---@param subject cudacompat.Importable
 ---@param intruder string
----@return cudacompat.Remedy[]
+---@return cudacompat.Fix[]
 local function without_intruder(snapshot, subject, intruder)
   local kept = lists.filter(facts.library_path(snapshot), function(entry)
     return entry ~= intruder
@@ -76,7 +71,7 @@ end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param failure cudacompat.PackageFailure
----@return cudacompat.Remedy
+---@return cudacompat.Fix
 local function prerequisite(snapshot, failure)
   local library = failure.library or "the library"
   local is_libc = lists.any(of_system, function(start)
@@ -90,8 +85,7 @@ local function prerequisite(snapshot, failure)
     return {
       summary = ("Install Microsoft's latest Visual C++ Redistributable, which has %s."):format(library),
       cost = "package",
-      command = "winget install Microsoft.VCRedist.2015+.x64",
-      portable = true,
+      steps = { { "winget", "install", "Microsoft.VCRedist.2015+.x64" } },
     }
   elseif paths.is_dll(library) then
     return {
@@ -106,10 +100,10 @@ local function prerequisite(snapshot, failure)
       cost = "version",
     }
   elseif library:find "^libstdc%+%+" and (snapshot.environment or {}).conda then
-    return package_fixes.remedy(
+    return package_fixes.fix(
       snapshot,
       "Install conda-forge's C++ library.",
-      { { conda = true, install = { "libstdcxx-ng>=14" } } }
+      { { conda = true, install = { requirements.on("libstdcxx-ng", ">=14") } } }
     )
   end
   local newer = failure.kind == "library" and "" or "a newer "
@@ -126,7 +120,7 @@ end
 local function is_wrong_release(snapshot, damaged)
   return lists.any(snapshot.packages, function(package)
     return package.name == damaged.name
-      and lists.any(package_fixes.unmet(package), function(need)
+      and lists.any(installs.unmet(package), function(need)
         return package_fixes.would_move_framework(snapshot, package, need)
       end)
   end)
@@ -136,13 +130,14 @@ end
 ---@param subject cudacompat.Importable
 ---@return string code
 ---@return string reason the end of a sentence
----@return fun(): cudacompat.Remedy[] remedies
+---@return fun(): cudacompat.Fix[] fixes
 ---@return cudacompat.Package? damaged
 local function cause_of(snapshot, subject)
   local failure = subject.failure --[[@as cudacompat.PackageFailure]]
   local source, user =
-    package_fixes.package_named(snapshot, failure.source), package_fixes.package_named(snapshot, failure.user)
-  local damaged = lists.find(lists.present(source, failure.kind ~= "file" and user), has_damaged_library)
+    installs.package_named(snapshot, failure.source), installs.package_named(snapshot, failure.user)
+  local damaged =
+    lists.find(lists.present(source, failure.kind ~= "file" and user), installs.has_damaged_library)
   local component = cuda_packages.component_of(failure.library)
   local extension = lists.find(subject.parts, function(part)
     return part.extends
@@ -155,11 +150,13 @@ local function cause_of(snapshot, subject)
     return lists.present(package_fixes.restore(snapshot, subject.parts))
   end
   if damaged then
-    local function remedies()
+    local function fixes()
       return is_wrong_release(snapshot, damaged) and package_fixes.realign(snapshot, damaged)
-        or lists.present(package_fixes.restore(snapshot, lists.unique(lists.join(subject.parts, { damaged }))))
+        or lists.present(
+          package_fixes.restore(snapshot, lists.unique(lists.join(subject.parts, { damaged })))
+        )
     end
-    return "package-damaged", ("files of %s are damaged or gone"):format(damaged.name), remedies, damaged
+    return "package-damaged", ("files of %s are damaged or gone"):format(damaged.name), fixes, damaged
   elseif failure.intruder then
     local code = component and component.name:find "^cudnn" and "cudnn-mismatch" or "library-shadowed"
     local reason = "LD_LIBRARY_PATH gives it a library from %s in the place of its own"
@@ -173,11 +170,10 @@ local function cause_of(snapshot, subject)
     return "prerequisite-missing",
       "this system lacks " .. lacking,
       function()
-        local restored = restoring()[1]
-        return lists.present(restored and maps.without(restored, "edits"), prerequisite(snapshot, failure))
+        return lists.join(restoring(), { prerequisite(snapshot, failure) })
       end
   elseif extension then
-    local breaks_pin = lists.any(package_fixes.unmet(extension), function(need)
+    local breaks_pin = lists.any(installs.unmet(extension), function(need)
       return need.gpu
     end)
     local code = (breaks_pin or component) and "package-mismatch" or "abi-mismatch"
@@ -194,7 +190,7 @@ local function cause_of(snapshot, subject)
     return codes_by_kind[failure.kind] or "package-mismatch",
       reason,
       function()
-        return library_fixes.remedies(snapshot, subject, component)
+        return library_fixes.for_import(snapshot, subject, component)
       end
   elseif failure.kind == "file" then
     local reason = ("%s is damaged"):format(paths.name(failure.path or failure.library or "a library"))
@@ -208,7 +204,7 @@ end
 ---@return cudacompat.PackageDraft
 function load_failures.judge(snapshot, subject)
   local failure = subject.failure --[[@as cudacompat.PackageFailure]]
-  local code, reason, remedies, damaged = cause_of(snapshot, subject)
+  local code, reason, fixes, damaged = cause_of(snapshot, subject)
   local outcome = failure.gpu_only and "%s cannot use the GPU: %s." or "%s does not load: %s."
   return {
     code = code,
@@ -219,7 +215,7 @@ function load_failures.judge(snapshot, subject)
       reason
     ),
     evidence = { account_of(failure) },
-    remedies = remedies,
+    fixes = fixes,
     at_import = not failure.gpu_only,
     damaged = damaged,
   }

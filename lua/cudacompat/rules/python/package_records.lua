@@ -7,6 +7,7 @@ local lists = require "cudacompat.base.lists"
 local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
 local pep440 = require "cudacompat.packaging.pep440"
+local requirements = require "cudacompat.packaging.requirements"
 
 local package_records = {}
 
@@ -19,7 +20,7 @@ end
 ---A framework's parts are restored together, since they often lack the same thing.
 ---@param snapshot cudacompat.Snapshot
 ---@param package cudacompat.Package
----@return fun(): cudacompat.Remedy[]
+---@return fun(): cudacompat.Fix[]
 local function restoring(snapshot, package)
   return function()
     local kin = package.framework and installs.parts_of(snapshot, package.framework)
@@ -40,7 +41,7 @@ end
 ---@return cudacompat.PackageDraft?
 function package_records.damage(snapshot, package)
   local damage, label = package.damage, label_of(package)
-  local draft = { code = "package-damaged", severity = "warning", remedies = restoring(snapshot, package) }
+  local draft = { code = "package-damaged", severity = "warning", fixes = restoring(snapshot, package) }
   if package.zipped then
     local summary = ("%s is a zipped egg, so it is not known whether its compiled files load."):format(label)
     return {
@@ -57,7 +58,7 @@ function package_records.damage(snapshot, package)
     draft.summary = ("%s is there without its records, as after an install that was interrupted."):format(
       package.name
     )
-    draft.remedies = function()
+    draft.fixes = function()
       return package_fixes.realign(snapshot, package)
     end
     return draft
@@ -112,7 +113,7 @@ end
 local function account_of(need)
   return ("%s requires %s, and %s."):format(
     need.through or "It",
-    package_fixes.requirement(need),
+    requirements.text(need),
     need.installed and need.installed .. " is installed" or "that is not installed"
   )
 end
@@ -134,7 +135,7 @@ end
 ---@param need cudacompat.Need
 ---@return any
 local function stops_import(snapshot, package, need)
-  local other = package_fixes.package_named(snapshot, need.name)
+  local other = installs.package_named(snapshot, need.name)
   local module = frameworks.module(package.framework or "")
   local is_part = lists.any(module.distributions, function(pattern)
     return core.matches(pattern, need.name)
@@ -146,7 +147,7 @@ end
 ---@param package cudacompat.Package
 ---@return cudacompat.PackageDraft?
 function package_records.needs(snapshot, package)
-  local unmet = package_fixes.unmet(package)
+  local unmet = installs.unmet(package)
   local fatal = lists.find(unmet, function(need)
     return stops_import(snapshot, package, need)
   end)
@@ -165,24 +166,24 @@ function package_records.needs(snapshot, package)
     severity = fatal and "error" or "warning",
     summary = ("%s requires %s, and has %s."):format(
       chief.through and ("For %s, %s"):format(label_of(package), chief.through) or label_of(package),
-      package_fixes.requirement(chief),
+      requirements.text(chief),
       chief.installed or "none"
     ),
     evidence = lists.map(unmet[2] and unmet, account_of),
     at_import = (fatal or doubtful) ~= nil,
-    remedies = restoring(snapshot, package),
+    fixes = restoring(snapshot, package),
   }
   -- Whether NVIDIA's libraries load was examined. Python code was not.
   draft.verdict = doubtful and "unknown" or absent and "limited" or nil
   local bound = in_lockstep(package.framework, snapshot.packages)
   if
-    lists.position(bound, package_fixes.package_named(snapshot, chief.name)) and not lists.position(bound, package)
+    lists.position(bound, installs.package_named(snapshot, chief.name)) and not lists.position(bound, package)
   then
-    draft.remedies = function()
+    draft.fixes = function()
       return { package_fixes.in_step(snapshot, lists.join({ package }, bound), package.version) }
     end
   elseif package.extends and chief.gpu and chief.installed and not chief.nvidia then
-    draft.remedies = function()
+    draft.fixes = function()
       return package_fixes.realign(snapshot, package)
     end
   end
@@ -197,7 +198,7 @@ function package_records.build(snapshot, package, framework)
   local companion = (framework.module.companions or {})[package.name]
   local version = facts.leading_version(package.version)
   local draft = { code = "package-mismatch", severity = "error" }
-  draft.remedies = function()
+  draft.fixes = function()
     return package_fixes.realign(snapshot, package)
   end
   if package.only_for then
@@ -244,9 +245,13 @@ function package_records.lockstep(snapshot, framework, parts)
     severity = "error",
     summary = ("%s cannot use the GPU: its parts are of different versions."):format(framework.module.title),
     evidence = { table.concat(lists.map(bound, label_of), ", ") .. "." },
-    remedies = function()
+    fixes = function()
       return {
-        package_fixes.in_step(snapshot, lists.unique(lists.join(lists.present(leader), bound)), chosen.version),
+        package_fixes.in_step(
+          snapshot,
+          lists.unique(lists.join(lists.present(leader), bound)),
+          chosen.version
+        ),
       }
     end,
   }

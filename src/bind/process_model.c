@@ -1,5 +1,5 @@
-/* An imagined process, as functions that share it and its arena. */
-#include "discover/imagined.h"
+/* A model of a process, as functions that share it and its arena. */
+#include "discover/process_model.h"
 #include "base/text.h"
 #include "bind/bind.h"
 
@@ -11,9 +11,9 @@ static void set_file(lua_State *L, const struct loaded *loaded) {
 }
 
 static int process_open(lua_State *L) {
-  struct imagined *process = shared_object(L);
+  struct process_model *process = shared_object(L);
   const char *name = text_copy(process->loader->arena, check_text(L, 1));
-  const struct load_failure *failure = imagined_open(process, name, lua_toboolean(L, 2));
+  const struct load_failure *failure = process_model_open(process, name, lua_toboolean(L, 2));
   if (!failure)
     return 0;
   lua_newtable(L);
@@ -30,7 +30,7 @@ static int process_open(lua_State *L) {
 }
 
 static int process_held(lua_State *L) {
-  const struct imagined *process = shared_object(L);
+  const struct process_model *process = shared_object(L);
   const struct loaded *loaded = loaded_named(process->held, check_text(L, 1));
   if (!loaded)
     return 0;
@@ -40,7 +40,7 @@ static int process_held(lua_State *L) {
 }
 
 static int process_add_folder(lua_State *L) {
-  struct loader *loader = ((struct imagined *)shared_object(L))->loader;
+  struct loader *loader = ((struct process_model *)shared_object(L))->loader;
   if (lua_isnil(L, 1))
     loader->added = (struct list){0};
   else
@@ -53,12 +53,12 @@ static const char *copy_or_null(struct arena *arena, const char *text) {
 }
 
 static int process_set_library_path(lua_State *L) {
-  struct loader *loader = ((struct imagined *)shared_object(L))->loader;
+  struct loader *loader = ((struct process_model *)shared_object(L))->loader;
   loader->library_path = copy_or_null(loader->arena, opt_text(L, 1));
   return 0;
 }
 
-static int core_imagine(lua_State *L) {
+static int core_model_process(lua_State *L) {
   static const luaL_Reg functions[] = {{"open", process_open},
                                        {"held", process_held},
                                        {"add_folder", process_add_folder},
@@ -66,8 +66,8 @@ static int core_imagine(lua_State *L) {
                                        {NULL, NULL}};
   const char *program = opt_text(L, 1), *library_path = opt_text(L, 2);
   struct arena *arena = push_arena(L);
-  struct imagined *process =
-      imagined_new(arena, copy_or_null(arena, program), copy_or_null(arena, library_path));
+  struct process_model *process =
+      process_model_new(arena, copy_or_null(arena, program), copy_or_null(arena, library_path));
   push_sharing(L, process, functions);
   return 1;
 }
@@ -79,8 +79,8 @@ static int core_needed(lua_State *L) {
   return finish(arena, 1);
 }
 
-void open_imagined(lua_State *L) {
+void open_process_model(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"imagine", core_imagine}, {"needed", core_needed}, {NULL, NULL}};
+      {"model_process", core_model_process}, {"needed", core_needed}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

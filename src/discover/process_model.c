@@ -1,4 +1,4 @@
-#include "discover/imagined.h"
+#include "discover/process_model.h"
 
 #include "base/text.h"
 #include "discover/components.h"
@@ -6,8 +6,10 @@
 
 /* One call of dlopen. */
 struct opening {
-  struct imagined *process;
+  struct process_model *process;
   struct list scope; /* the object and all that it needs, breadth first */
+  bool is_trace;
+  struct list bindings; /* of CUDA's libraries, in a trace */
 };
 
 static const struct load_failure *fail(const struct opening *opening, struct load_failure failure) {
@@ -27,7 +29,7 @@ static bool is_driver(const struct component *component) {
   return component && component->kind == KIND_DRIVER;
 }
 
-static struct loaded *held_file(const struct imagined *process, const char *path) {
+static struct loaded *held_file(const struct process_model *process, const char *path) {
   struct file_info wanted = file_info(path);
   for (size_t i = 0; i < process->held.count; i++) {
     struct loaded *loaded = process->held.items[i];
@@ -39,29 +41,39 @@ static struct loaded *held_file(const struct imagined *process, const char *path
   return NULL;
 }
 
-/* What answers to `name`: an object that is held, or else a file, which is then held. */
-static struct loaded *obtain(struct imagined *process, const char *name,
+/* What answers to `name`: an object that is held, or else a file, which is then held if usable.
+   Whoever asks for a name first decides it for all. */
+static struct loaded *obtain(struct opening *opening, const char *name,
                              const struct loaded *requester) {
+  struct process_model *process = opening->process;
+  struct arena *arena = process->loader->arena;
   struct loaded *loaded = loaded_named(process->held, name);
-  if (loaded)
+  bool is_traced = opening->is_trace && component_of_library(path_name(name));
+  if (loaded && !is_traced)
     return loaded;
-  struct binding binding = {.name = name, .is_import = requester != process->program};
-  loader_search(process->loader, &binding, requester);
-  const struct candidate *first = list_first(binding.candidates);
-  loaded = first ? held_file(process, first->path) : NULL;
+  struct binding *binding = binding_new(arena, requester ? requester->object->path : NULL, name);
+  binding->is_import = requester != process->program;
+  if (loaded)
+    loader_consider(process->loader, binding, loaded->object->path, "loaded");
+  loader_search(process->loader, binding, requester);
+  if (is_traced)
+    list_add(arena, &opening->bindings, binding);
+  const struct candidate *first = list_first(binding->candidates);
+  loaded = first && !loaded ? held_file(process, first->path) : loaded;
   if (loaded || !first)
     return loaded;
-  loaded = arena_alloc(process->loader->arena, sizeof *loaded);
+  loaded = arena_alloc(arena, sizeof *loaded);
   *loaded = (struct loaded){first->object, name, requester, first->via};
-  list_add(process->loader->arena, &process->held, loaded);
+  if (first->object->state == OBJECT_USABLE)
+    list_add(arena, &process->held, loaded);
   return loaded;
 }
 
 static const struct load_failure *add(struct opening *opening, const char *name,
                                       const struct loaded *requester) {
-  struct imagined *process = opening->process;
+  struct process_model *process = opening->process;
   const char *needed_by = opening->scope.count ? requester->object->path : NULL;
-  const struct loaded *loaded = obtain(process, name, requester);
+  const struct loaded *loaded = obtain(opening, name, requester);
   if (!loaded || loaded->object->state != OBJECT_USABLE)
     return fail(opening,
                 (struct load_failure){loaded ? "file" : "library", needed_by, name, loaded, NULL});
@@ -71,15 +83,18 @@ static const struct load_failure *add(struct opening *opening, const char *name,
 }
 
 static const struct load_failure *add_dependencies(struct opening *opening) {
-  const struct load_failure *failure = NULL;
-  for (size_t i = 0; i < opening->scope.count && !failure; i++) {
+  for (size_t i = 0; i < opening->scope.count; i++) {
     const struct loaded *requester = opening->scope.items[i];
-    const struct list *needed = &requester->object->needed;
-    for (size_t k = 0; k < needed->count && !failure; k++)
-      if (!is_driver(component_of_library(needed->items[k])) && !is_built_in(needed->items[k]))
-        failure = add(opening, needed->items[k], requester);
+    for (size_t k = 0; k < requester->object->needed.count; k++) {
+      const char *name = requester->object->needed.items[k];
+      if (is_built_in(name) || (!opening->is_trace && is_driver(component_of_library(name))))
+        continue;
+      const struct load_failure *failure = add(opening, name, requester);
+      if (failure && !opening->is_trace)
+        return failure;
+    }
   }
-  return failure;
+  return NULL;
 }
 
 /* An interpreter's symbols are in its program, which may not be known, or may be behind a script.
@@ -140,7 +155,7 @@ static const struct load_failure *bind_symbols(const struct opening *opening,
 
 /* Binds the objects from `first_new` on; the earlier ones were bound when they were loaded. */
 static const struct load_failure *bind(const struct opening *opening, size_t first_new) {
-  struct imagined *process = opening->process;
+  struct process_model *process = opening->process;
   struct list visible = {0}, tables = {0};
   list_extend(process->loader->arena, &visible, opening->scope);
   list_extend(process->loader->arena, &visible, process->global);
@@ -156,8 +171,9 @@ static const struct load_failure *bind(const struct opening *opening, size_t fir
   return failure;
 }
 
-const struct load_failure *imagined_open(struct imagined *process, const char *name, bool global) {
-  struct opening opening = {process, {0}};
+const struct load_failure *process_model_open(struct process_model *process, const char *name,
+                                              bool global) {
+  struct opening opening = {.process = process};
   size_t held_before = process->held.count;
   const struct load_failure *failure = add(&opening, name, process->program);
   if (!failure)
@@ -172,17 +188,29 @@ const struct load_failure *imagined_open(struct imagined *process, const char *n
   return failure;
 }
 
-struct imagined *imagined_new(struct arena *arena, const char *program, const char *library_path) {
-  struct imagined *process = arena_alloc(arena, sizeof *process);
+struct list process_model_trace(struct process_model *process, const char *path) {
+  struct arena *arena = process->loader->arena;
+  struct opening opening = {.process = process, .is_trace = true};
+  struct loaded *root = arena_alloc(arena, sizeof *root);
+  root->object = loader_object(process->loader, path);
+  list_add(arena, &process->held, root);
+  list_add(arena, &opening.scope, root);
+  add_dependencies(&opening);
+  return opening.bindings;
+}
+
+struct process_model *process_model_new(struct arena *arena, const char *program,
+                                        const char *library_path) {
+  struct process_model *process = arena_alloc(arena, sizeof *process);
   process->loader = loader_new(arena);
   process->loader->library_path = library_path;
-  if (program && !imagined_open(process, program, true))
+  if (program && !process_model_open(process, program, true))
     process->program = list_first(process->held);
   struct list preloaded = process->loader->preloaded;
   for (size_t i = 0; i < preloaded.count; i++)
     if (*(const char *)preloaded.items[i])
-      imagined_open(process, preloaded.items[i], true);
+      process_model_open(process, preloaded.items[i], true);
   for (size_t i = 0; !process->program && in_any_program[i]; i++)
-    imagined_open(process, in_any_program[i], true);
+    process_model_open(process, in_any_program[i], true);
   return process;
 }

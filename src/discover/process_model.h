@@ -1,11 +1,11 @@
-/* A process that is only imagined: what a series of dlopen calls would load, and where one would
+/* A model of a process: what a series of dlopen calls would load, and where one would
  * fail. */
-#ifndef CUDACOMPAT_IMAGINED_H
-#define CUDACOMPAT_IMAGINED_H
+#ifndef CUDACOMPAT_PROCESS_MODEL_H
+#define CUDACOMPAT_PROCESS_MODEL_H
 
 #include "discover/loader.h"
 
-struct imagined {
+struct process_model {
   struct loader *loader;
   struct list held;   /* of struct loaded, in the order of loading */
   struct list global; /* those whose symbols every later object sees */
@@ -21,10 +21,16 @@ struct load_failure {
 };
 
 /* `program` may be NULL, and `library_path` too. */
-struct imagined *imagined_new(struct arena *arena, const char *program, const char *library_path);
+struct process_model *process_model_new(struct arena *arena, const char *program,
+                                        const char *library_path);
 
 /* As dlopen with RTLD_NOW. A failure leaves the process as it was. The driver's libraries are
    taken to be there, since the process may run on another machine. */
-const struct load_failure *imagined_open(struct imagined *process, const char *name, bool global);
+const struct load_failure *process_model_open(struct process_model *process, const char *name,
+                                              bool global);
+
+/* As ldd: loads the file and what it needs, the driver too, and goes on past what is missing.
+   Returns a struct binding for each time that a CUDA library was asked for. */
+struct list process_model_trace(struct process_model *process, const char *path);
 
 #endif

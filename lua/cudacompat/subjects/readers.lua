@@ -1,0 +1,52 @@
+-- A subject is what someone wants to run. Its reader turns it into parts, and knows nothing of the rules.
+local binary_files = require "cudacompat.subjects.binary_files"
+local core = require "cudacompat.base.core"
+local environments = require "cudacompat.subjects.environments"
+local lists = require "cudacompat.base.lists"
+local pip_requirements = require "cudacompat.subjects.pip_requirements"
+
+local readers = {}
+
+---What a reader found.
+---@class cudacompat.Software
+---@field facts cudacompat.Snapshot fields that take the place of a machine's own
+---@field question cudacompat.Question what the rules have to know beside those
+
+---What a reader may go by.
+---@class cudacompat.ReadingContext
+---@field machine cudacompat.Snapshot its platform selects files, and its GPUs say how deeply to search them
+---@field is_here? boolean the machine is this one
+---@field python? string the version to install for
+---@field progress? fun(done: integer, total: integer)
+
+---@class cudacompat.Reader
+---@field title string for the list of what can be read
+---@field accepts fun(path: string, kind: string?): any
+---@field read fun(path: string, context: cudacompat.ReadingContext): cudacompat.Software?, string?
+
+---The first that accepts a path reads it.
+---@type cudacompat.Reader[]
+local all = { environments, pip_requirements, binary_files }
+
+---@param path string
+---@return cudacompat.Reader? reader
+---@return string? problem
+function readers.for_path(path)
+  local kind = core.file_kind(path)
+  local reader = (kind or path == "-")
+    and lists.find(all, function(reader)
+      return reader.accepts(path, kind)
+    end)
+  if reader then
+    return reader
+  elseif not kind then
+    return nil, path .. " does not exist"
+  end
+  local titles = lists.map(all, function(each)
+    return each.title
+  end)
+  local hint = kind == "folder" and ". `cudacompat inspect` reads the binaries in any folder" or ""
+  return nil, ("%s is none of these: %s%s"):format(path, table.concat(titles, "; "), hint)
+end
+
+return readers
