@@ -60,12 +60,14 @@ static size_t word_length(const char *text) {
   return length;
 }
 
-static bool ends_with(struct word word, const char *ending) {
+/* Runs several times on every word of a log, so the last letter is compared before any call. */
+static inline bool ends_with(struct word word, const char *ending) {
   return word.length >= strlen(ending) &&
+         (word.start[word.length - 1] | ' ') == (ending[strlen(ending) - 1] | ' ') &&
          text_after_folded(word.start + word.length - strlen(ending), ending);
 }
 
-static bool is_word(struct word word, const char *text) {
+static inline bool is_word(struct word word, const char *text) {
   return word.length == strlen(text) && ends_with(word, text);
 }
 

@@ -106,8 +106,9 @@ end
 ---@param fix cudacompat.Fix
 ---@return string key that is the same only for fixes with the same effect
 local function effect_key(fix)
-  local flat = { fix.variables, fix.driver, fix.compiler, fix.toolkit, fix.framework }
+  local flat = { fix.variables, fix.driver, fix.compiler, fix.framework }
   return fingerprint(flat, 2)
+    .. fingerprint(fix.toolkit, 2)
     .. fingerprint(fix.libraries, 2)
     .. fingerprint({ not fix.framework and fix.packages, fix.edits }, 6)
 end
