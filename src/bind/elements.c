@@ -56,6 +56,8 @@ const struct element *element_named(const char *name) {
 const char *describe_value(lua_State *L, int index) {
   if (lua_type(L, index) == LUA_TNUMBER) {
     lua_pushvalue(L, index);
+    luaL_gsub(L, lua_tostring(L, -1), ",", "."); /* as in source, whatever the host's locale */
+    lua_remove(L, -2);
     return lua_tostring(L, -1);
   }
   if (lua_type(L, index) == LUA_TSTRING)
