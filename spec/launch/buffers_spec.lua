@@ -79,7 +79,7 @@ describe("a buffer", function()
       "the range 2 to 4 is outside the buffer's 1 to 3",
       "the range 3 to 4 is outside the buffer's 1 to 3",
       "element 2 (uint8): 256 is outside the range 0 to 255",
-      "cannot fill a buffer of uint8: " .. 1.5 .. " is not a whole number",
+      "cannot fill a buffer of uint8: 1.5 is not a whole number",
       "cannot copy a buffer of float into one of uint8",
       "the two ranges overlap; copy by way of another buffer",
       "cuda.buffer: a string of 3 bytes is no whole number of float",

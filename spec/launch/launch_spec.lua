@@ -41,7 +41,7 @@ describe("a kernel's arguments", function()
     assert.same({
       "scale takes 3 arguments (float *, float, int32), not 2",
       "scale takes 3 arguments (float *, float, int32), not 4",
-      "scale: argument 3 (int32): " .. 1.5 .. " is not a whole number",
+      "scale: argument 3 (int32): 1.5 is not a whole number",
       "scale: argument 3 (int32): 2147483648 is outside the range -2147483648 to 2147483647",
       "scale: argument 2 (float): a string of 1 bytes is not a number",
       "scale: argument 1 (float *): the buffer holds double",
