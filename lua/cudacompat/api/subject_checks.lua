@@ -144,7 +144,7 @@ local function all_gpus_of(groups)
   local gpus, oldest = {}, nil
   for _, group in ipairs(groups) do
     local ceiling = facts.ceiling(inventories.snapshot_of(group))
-    oldest = (not oldest or facts.older(ceiling, oldest)) and ceiling or oldest
+    oldest = facts.older_of(oldest, ceiling)
     for _, gpu in ipairs(group.gpus) do
       gpus[#gpus + 1] = { name = gpu.name, capability = gpu.capability }
     end

@@ -18,7 +18,7 @@ local function oldest_cuda(binary)
   local oldest = binary.cuda
   local function raise(release)
     release = release and (core.satisfies(release, ">=11") and release:match "^%d+" or release)
-    oldest = (not oldest or facts.older(oldest, release)) and release or oldest
+    oldest = facts.newer_of(oldest, release)
   end
   for _, name in ipairs(binary.needed or {}) do
     raise(name:match "^libcudart[^.]*%.so%.(%d%d?%.%d)$" or name:match "^libcudart[^.]*%.so%.(%d%d)$")

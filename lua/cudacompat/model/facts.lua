@@ -53,6 +53,13 @@ function facts.newer_of(a, b)
   return (not a or facts.older(a, b)) and b or a
 end
 
+---@param a string?
+---@param b string?
+---@return string? version the older, or the one that is known
+function facts.older_of(a, b)
+  return (not a or facts.older(b, a)) and b or a
+end
+
 ---@param snapshot cudacompat.Snapshot
 ---@param name string
 ---@return string?

@@ -56,7 +56,7 @@ local function cuda_of(binaries)
   local of_main, oldest
   for _, binary in ipairs(binaries) do
     of_main = binary.main and facts.newer_of(of_main, binary.cuda) or of_main
-    oldest = (not oldest or facts.older(binary.cuda, oldest)) and binary.cuda or oldest
+    oldest = facts.older_of(oldest, binary.cuda)
   end
   return of_main or oldest
 end
