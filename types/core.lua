@@ -6,6 +6,7 @@
 ---@field kind "library"|"driver"|"tool"|"headers"|"bitcode"
 ---@field file string
 ---@field packages string those that ship it, between blanks: conda's first and pip's last
+---@field headers? string a pattern for the names of a library's own headers
 ---@field toolkit_version boolean its version is the CUDA release's
 
 ---@class cudacompat.Part
@@ -41,6 +42,7 @@
 ---@field path string
 ---@field real_path? string
 ---@field version? string
+---@field builds? boolean this tool is the one that does the build in question
 
 ---@class cudacompat.LoaderCandidate: cudacompat.Part
 ---@field via? string absent for a file that the loader would not reach
@@ -147,7 +149,11 @@
 ---@field has_gpu_code fun(path: string): boolean in the usual section
 ---@field opened_libraries fun(path: string): string[] those of CUDA that its strings name, and that it does not link to
 ---@field model_process fun(program: string?, library_path: string?): cudacompat.CoreProcess
----@field run fun(words: string[], seconds: number): string, string, string? its output, how it ended, and why
+---@field run fun(words: string[], seconds: number, workshop: string?): string, string, string?, integer its output, how it ended, why, and its status; src/platform/process.h explains `workshop`
+---@field relay fun(words: string[]): { status: integer, signal?: integer, was_stopped: boolean, problem?: string, output: string } runs a command on our own streams
+---@field end_by_signal fun(signal: integer)
+---@field symlink fun(target: string, path: string): boolean
+---@field temporary_folder fun(): { path: string, close: fun() }?, string?, string? closing or collecting it removes all that it holds
 ---@field real_path fun(path: string): string?
 ---@field file_stamp fun(path: string): string? equal for all names of one file, until it changes
 ---@field list fun(folder: string, pattern: string): string[] names, higher versions first

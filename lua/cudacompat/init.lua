@@ -18,6 +18,7 @@ local link = lazy "cudacompat.compile.link"
 local modules = lazy "cudacompat.launch.modules"
 local nvrtc = lazy "cudacompat.compile.nvrtc"
 local policy_api = lazy "cudacompat.api.policy_api"
+local run = lazy "cudacompat.api.run"
 local selftest = lazy "cudacompat.api.selftest"
 local snapshot_api = lazy "cudacompat.api.snapshot_api"
 local streams = lazy "cudacompat.launch.streams"
@@ -126,6 +127,16 @@ end
 ---@return string? code
 function cuda.env(options)
   return env.settings(options)
+end
+
+---Runs a command with those variables, on this process's own streams, and explains it if it fails.
+---@param command string[] a program and its arguments
+---@param options? cudacompat.EnvOptions
+---@return cudacompat.Run? run
+---@return string? message
+---@return string? code
+function cuda.run(command, options)
+  return run.command(command, options)
 end
 
 ---Architecture flags that the toolkit accepts and the GPUs can run.

@@ -29,6 +29,7 @@ static void push_component(lua_State *L, const struct component *component) {
   set_string(L, "kind", kind_names[component->kind]);
   set_string(L, "file", component->file);
   set_string(L, "packages", component->packages);
+  set_string(L, "headers", component->headers);
   set_boolean(L, "toolkit_version", component->traits & TOOLKIT_VERSION);
 }
 

@@ -124,6 +124,24 @@ static int core_lock(lua_State *L) {
   return 1;
 }
 
+static int core_symlink(lua_State *L) {
+  const char *target = check_text(L, 1), *path = check_text(L, 2);
+  struct arena *arena = push_arena(L);
+  lua_pushboolean(L, file_link(arena, target, path));
+  return finish(arena, 1);
+}
+
+static int core_temporary_folder(lua_State *L) {
+  static const luaL_Reg functions[] = {{NULL, NULL}};
+  struct arena *arena = push_arena(L);
+  const char *path = folder_make_temporary(arena);
+  if (!path)
+    return finish(arena, push_failure(L, "cannot make a temporary folder", "bad-input"));
+  push_sharing(L, NULL, functions);
+  set_string(L, "path", path);
+  return 1;
+}
+
 void open_files(lua_State *L) {
   static const luaL_Reg functions[] = {{"file_kind", core_file_kind},
                                        {"file_stamp", core_file_stamp},
@@ -136,6 +154,8 @@ void open_files(lua_State *L) {
                                        {"file_time", core_file_time},
                                        {"make_folders", core_make_folders},
                                        {"lock", core_lock},
+{"symlink", core_symlink},
+{"temporary_folder", core_temporary_folder},
                                        {"is_trusted", core_is_trusted},
                                        {"user_name", core_user_name},
                                        {"from_utf16", core_from_utf16},

@@ -1,9 +1,10 @@
-/* Child processes: the probe, and an environment's Python. */
+/* Child processes: the probe, an environment's Python, a compiler, and a user's command. */
 #include "platform/process.h"
 #include "base/text.h"
 #include "bind/bind.h"
 #include "host.h"
 #include "platform/library.h"
+#include "platform/relay.h"
 
 /* Pushes how it ended, and why. */
 static void push_ending(lua_State *L, struct arena *arena, const char *program,
@@ -45,7 +46,7 @@ static int core_probe(lua_State *L) {
   struct arena *arena = push_arena(L);
   struct list arguments = probe_command(arena);
   list_extend(arena, &arguments, check_strings(L, 1, arena));
-  struct process_result result = process_run(arena, arguments, without, seconds);
+  struct process_result result = process_run(arena, (struct process_request){arguments, seconds, without, NULL});
   lua_newtable(L);
   for (const char *text = result.output; text + strlen(text) < result.output + result.size;
        text += strlen(text) + 1) {
@@ -58,16 +59,48 @@ static int core_probe(lua_State *L) {
 
 static int core_run(lua_State *L) {
   double seconds = luaL_checknumber(L, 2);
+  const char *workshop = opt_text(L, 3);
   struct arena *arena = push_arena(L);
   struct list arguments = check_strings(L, 1, arena);
   luaL_argcheck(L, arguments.count, 1, "no program");
-  struct process_result result = process_run(arena, arguments, NULL, seconds);
+  struct process_result result =
+      process_run(arena, (struct process_request){arguments, seconds, NULL, workshop});
   lua_pushlstring(L, result.output, result.size);
   push_ending(L, arena, list_first(arguments), result);
-  return finish(arena, 3);
+  lua_pushinteger(L, result.status);
+  return finish(arena, 4);
+}
+
+static int core_relay(lua_State *L) {
+  struct arena *arena = push_arena(L);
+  struct list arguments = check_strings(L, 1, arena);
+  luaL_argcheck(L, arguments.count, 1, "no program");
+  struct transcript *transcript = transcript_new(arena);
+  (void)fflush(NULL);
+  struct relay_result result = relay_run(arena, arguments, transcript);
+  struct bytes text = transcript_text(arena, transcript);
+  lua_newtable(L);
+  lua_pushinteger(L, result.status);
+  lua_setfield(L, -2, "status");
+  if (result.signal)
+    set_integer(L, "signal", (uint64_t)result.signal);
+  set_boolean(L, "was_stopped", result.was_stopped);
+  set_string(L, "problem", result.problem);
+  lua_pushlstring(L, text.data, text.size);
+  lua_setfield(L, -2, "output");
+  return finish(arena, 1);
+}
+
+static int core_end_by_signal(lua_State *L) {
+  relay_end_by((int)luaL_checkinteger(L, 1));
+  return 0;
 }
 
 void open_process(lua_State *L) {
-  static const luaL_Reg functions[] = {{"probe", core_probe}, {"run", core_run}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"probe", core_probe},
+                                       {"run", core_run},
+                                       {"relay", core_relay},
+                                       {"end_by_signal", core_end_by_signal},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -13,11 +13,19 @@ struct process_result {
   const char *reason; /* the signal, or why it did not start */
   char *output;       /* all that it wrote before it ended, however it ended */
   size_t size;
+  int status; /* that it exited with */
 };
 
-/* Runs `arguments[0]` for at most `seconds`. `without` names a variable to withhold, or is NULL. */
-struct process_result process_run(struct arena *arena, struct list arguments, const char *without,
-                                  double seconds);
+struct process_request {
+  struct list arguments; /* the first is the program's path */
+  double seconds;
+  const char *without; /* a variable to withhold, or NULL */
+  /* For a compiler: the folder for its temporary files. Its errors then count as output, and its
+     own children end with it. */
+  const char *workshop;
+};
+
+struct process_result process_run(struct arena *arena, struct process_request request);
 
 bool process_has_terminal(int descriptor);
 

@@ -13,6 +13,12 @@ bool file_replace(struct arena *arena, const char *path, struct bytes contents);
 void file_touch(const char *path);
 bool file_remove(const char *path);
 
+/* Makes `path` a symbolic link to `target`, in the place of any that is there. */
+bool file_link(struct arena *arena, const char *target, const char *path);
+
+/* A new folder for this user alone, which goes with the arena, whatever it then holds; or NULL. */
+const char *folder_make_temporary(struct arena *arena);
+
 /* A temporary file that the system removes, however this process ends. */
 struct scratch;
 

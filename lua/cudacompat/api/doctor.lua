@@ -71,6 +71,7 @@ local function snapshot_for(options)
   elseif project then -- whoever made the current directory may have put anything in it
     of_machine.env, of_machine.untrusted = project, true
   end
+  of_machine.build = options.goal == "build" and "tried" or nil
   return snapshots.take(of_machine, hardware)
 end
 

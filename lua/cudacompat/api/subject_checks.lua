@@ -185,6 +185,7 @@ local function new_judge(subjects, options, is_here, all_gpus)
         read[key], problem = subject.read {
           machine = maps.merged(machine, all_gpus),
           is_here = is_here,
+          builds = options.goal == "build" and not (options.toolkit or options.compiler),
           python = options.python,
           extras = options.extras --[[@as string[]?]],
           resolve = options.resolve,

@@ -136,6 +136,14 @@ function paths.user_settings()
   return paths.from_variable "XDG_CONFIG_HOME" or paths.from_variable("HOME", "/.config")
 end
 
+---Toolkits and compilers that need no root are installed here. src/discover/linux/layouts.c looks there too.
+---@param variable fun(name: string): string?
+---@return string folder with "~" in it where the home folder is not known
+function paths.user_installs(variable)
+  local data = variable "XDG_DATA_HOME" or ""
+  return (data:find "^/" and data or (variable "HOME" or "~") .. "/.local/share") .. "/cudacompat"
+end
+
 ---On Windows any user may make a folder in ProgramData, and so could set a policy for the others.
 ---@return string folder for the settings of the whole machine
 function paths.site_settings()

@@ -11,6 +11,12 @@ function shell.quote(text)
   return text:find "^[%w_@%%+=:,./-]+$" and text or "'" .. text:gsub("'", [['\'']]) .. "'"
 end
 
+---@param path string in which a leading tilde stands for the home folder
+---@return string
+function shell.path(path)
+  return path:find "^~/" and "~/" .. shell.quote(path:sub(3)) or shell.quote(path)
+end
+
 ---@param words string[]
 ---@return string
 function shell.command(words)

@@ -5,23 +5,31 @@ local env = require "cudacompat.toolchain.env"
 local output = require "cudacompat.cli.output"
 local shell = require "cudacompat.base.shell"
 
+---@param parser any
+---@param default string
+local function declare_choice(parser, default)
+  parser:option("--for", ("The tool or framework (%s)."):format(default)):target("tool"):choices(env.tools)
+  common.declare_places(parser)
+  common.declare_policy(parser)
+  common.declare_gpus(parser)
+  parser
+    :option("--framework", "Such as pytorch=2.8.0+cu128; by default the one that is installed.")
+    :argname("F")
+    :count "*"
+end
+
 ---@type cudacompat.Command
 return {
+  declare_choice = declare_choice,
+
   declare = function(parser)
-    parser:option("--for", "The tool or framework (nvcc)."):target("tool"):choices(env.tools)
+    declare_choice(parser, "nvcc")
     parser
       :option(
         "--shell",
         "Whose syntax to print (sh; on Windows, powershell). That of cmd is for a batch file."
       )
       :choices { "sh", "bash", "zsh", "fish", "powershell", "pwsh", "cmd" }
-    common.declare_places(parser)
-    common.declare_policy(parser)
-    common.declare_gpus(parser)
-    parser
-      :option("--framework", "Such as pytorch=2.8.0+cu128; by default the one that is installed.")
-      :argname("F")
-      :count "*"
   end,
 
   run = function(options)

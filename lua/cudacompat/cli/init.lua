@@ -10,6 +10,7 @@ local cli = {}
 ---@field declare fun(parser: any) adds its arguments to an argparse command
 ---@field run fun(options: table): integer returns the exit status
 ---@field show? function writes its result, for another command
+---@field declare_choice? function adds some of its arguments to another command
 
 local commands = {
   { "doctor", "Say whether CUDA works here, why not, and the smallest fix. The default." },
@@ -22,6 +23,7 @@ local commands = {
   { "explain", "Find the root cause in a log." },
   { "inspect", "Say what GPU code a binary holds, and whether it runs." },
   { "env", "Print the settings that make a tool use the right CUDA." },
+  { "run", "Run a command with those settings, and explain it if it fails." },
   { "compile", "Compile CUDA C++ to a cubin or PTX with NVRTC." },
   { "selftest", "Run a kernel on each GPU and check its result." },
   { "cache", "Show or clear the cache of compiled code." },

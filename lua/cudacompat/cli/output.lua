@@ -13,6 +13,18 @@ output.statuses = { ok = 0, limited = 0, broken = 1, ["bad-input"] = 2, ["policy
 ---@type string?
 output.failed = nil
 
+local results, descriptor = io.stdout, 1
+
+---For a command whose standard output is another program's.
+function output.use_standard_error()
+  results, descriptor = io.stderr, 2
+end
+
+---@return boolean
+function output.is_terminal()
+  return core.is_terminal(descriptor)
+end
+
 ---File names and snapshots can hold anything, and a terminal would obey it.
 ---@param text string
 ---@return string
@@ -29,7 +41,7 @@ end
 
 ---@param text string written as it is
 function output.line(text)
-  local written, problem = io.stdout:write(text, "\n")
+  local written, problem = results:write(text, "\n")
   output.failed = output.failed or not written and problem or nil
 end
 

@@ -1,6 +1,5 @@
 -- A report as text that fits a screen: the stack, then the root cause in full, then the rest.
 local catalogue = require "cudacompat.frameworks.catalogue"
-local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local output = require "cudacompat.cli.output"
 local shell = require "cudacompat.base.shell"
@@ -21,7 +20,7 @@ local layer_names = {
 
 ---@return fun(style: string, text: string): string
 local function painter()
-  local coloured = core.is_terminal(1) and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  local coloured = output.is_terminal() and (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
   return function(style, text)
     text = output.printable(text)
     return coloured and colours[style] and ("\27[%dm%s\27[0m"):format(colours[style], text) or text
@@ -61,6 +60,10 @@ local function show_in_full(finding, paint, most)
   show_some(finding.evidence, most.evidence, function(line)
     output.line("  " .. output.printable(line))
   end)
+  if finding.step then
+    output.line(paint("strong", "First") .. ": the log does not decide it. On that machine, this does:")
+    output.line("    " .. paint("strong", finding.step))
+  end
   show_some(finding.fixes, most.fixes, function(fix)
     local label = fix ~= finding.fixes[1] and "Or" or fix.confirmed and "Fix" or "Try"
     local doubt = fix.confirmed and "" or " (not confirmed)"

@@ -8,6 +8,7 @@ local host_compilers = {}
 ---@field family "gcc"|"clang"|"msvc"
 ---@field version? string MSVC's is the compiler's, such as 19.36
 ---@field path? string
+---@field glibc? string that of its own sysroot, whose headers it takes in the place of the system's
 ---@field studio? string the folder of the Visual Studio that MSVC is part of
 ---@field integrated? string[] the toolkits that this Visual Studio can build projects with
 

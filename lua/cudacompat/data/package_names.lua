@@ -16,11 +16,37 @@ return {
   -- Before CUDA 12, conda has all of the libraries in this one package.
   conda_before_12 = "cudatoolkit",
 
+  -- What makes an nvcc that compiles and links, and the releases for which it can be had.
+  nvcc_in_conda = { range = ">=12.0, <=13.2", "cuda-nvcc-impl", "cuda-cudart-dev", "cuda-driver-dev" },
+  -- stylua: ignore
+  nvcc_in_wheels = {
+    range = ">=13.0", "nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-crt", "nvidia-cuda-runtime",
+  },
+  -- It goes with those, and its versions may lag behind the release.
+  cccl_in_wheels = "nvidia-cuda-cccl",
+
+  last_in_conda = { ["9"] = "9.2", ["10"] = "10.2", ["11"] = "11.8", ["12"] = "12.9", ["13"] = "13.2" },
+
+  -- conda-forge's C++ compiler, the versions of gcc that it has, and a C library for it that every toolkit takes.
+  gcc_in_conda = { "gxx", range = ">=8, <=16", glibc = "2.28" },
+
   -- The DLLs that are not named as cublas64_12.dll is. The number is that of the Linux soname.
   dlls = {
     cudart = { ["11.0"] = "cudart64_110.dll" },
     nvrtc = { ["11.2"] = "nvrtc64_112_0.dll", "nvrtc64_%s0_0.dll" },
     nvjitlink = { "nvJitLink_%s0_0.dll" },
+  },
+
+  -- SDKs that no toolkit holds, by patterns for their files' names in lower case.
+  -- stylua: ignore
+  sdks = {
+    { title = "TensorRT", files = { "nvinfer", "nvonnx", "nvcaffeparser", "nvparsers", "nvuffparser" }, wheel = "tensorrt",
+      source = "its wheel has the libraries, and NVIDIA's archive the headers too" },
+    { title = "NVSHMEM", files = { "nvshmem" }, source = "NVIDIA's wheel nvidia-nvshmem-cu12 has it, and a build finds it by NVSHMEM_DIR" },
+    { title = "OptiX", files = { "optix[%w_]*%.h" }, source = "NVIDIA's OptiX SDK has the headers" },
+    { title = "the Video Codec SDK", files = { "nvcuvid%.h", "cuviddec%.h", "nvencodeapi%.h" }, source = "that SDK or FFmpeg's nv-codec-headers has the headers" },
+    { title = "CUTLASS", files = { "cutlass/", "cute/" }, source = "most projects have it as a submodule, which `git submodule update --init --recursive` fetches" },
+    { title = "CUDA's samples", files = { "helper_%l+%.h" }, source = "the folder Common of NVIDIA's cuda-samples has the headers" },
   },
 
   -- Wheels that are parts of CUDA, or that only gather such parts.
@@ -83,7 +109,8 @@ return {
     cudart = { ["11"] = "11.0" },
     cublas = { ["11"] = "11" },
     cufft = { ["11"] = "10", ["12"] = "11", ["13"] = "12" },
-    cusolver = { ["12"] = "11", ["13"] = "12" },
+    curand = { ["11"] = "10", ["12"] = "10", ["13"] = "10" },
+    cusolver = { ["11"] = "11", ["12"] = "11", ["13"] = "12" },
     cusparse = { ["11"] = "11", ["13"] = "12" },
   },
 }

@@ -35,7 +35,13 @@ local function describe(path)
   local is_known = name:find "clang" or name:find "g[c+][c+]" or name:find "c[c+]%+?$"
   version = version
     or not majors[2] and files.starts_with(real, "\127ELF") and (majors[1] or ""):match "^%d+%.?%d*"
-  return { family = family, path = path, version = is_known and version or nil }
+  local sysroot = name:find "%-conda" and core.list(prefix .. "/conda-meta", "sysroot_linux-*.json")[1]
+  return {
+    family = family,
+    path = path,
+    version = is_known and version or nil,
+    glibc = sysroot and sysroot:match "%-(2%.%d+)%-",
+  }
 end
 
 ---@return string[]
@@ -78,13 +84,14 @@ function compilers.installed()
   if core.os == "windows" then
     return visual_studio.compilers()
   end
-  local found = {}
-  for _, pattern in ipairs { "*g++", "g++-[0-9]*", "clang++-[0-9]*", "clang++" } do
-    for _, folder in ipairs(path_folders()) do
+  local found, folders, own = {}, path_folders(), paths.user_installs(os.getenv)
+  for _, name in ipairs(core.list(own, "*-[0-9]*")) do
+    folders[#folders + 1] = ("%s/%s/bin"):format(own, name)
+  end
+  for _, pattern in ipairs { "g++", "*g++", "g++-[0-9]*", "clang++-[0-9]*", "clang++" } do
+    for _, folder in ipairs(folders) do
       for _, name in ipairs(core.list(folder, pattern)) do
-        local is_native = pattern ~= "*g++"
-          or name == "g++"
-          or name:find("^" .. core.host().arch .. "%-conda")
+        local is_native = pattern ~= "*g++" or name:find("^" .. core.host().arch .. "%-conda")
         local compiler = is_native and describe(folder .. "/" .. name)
         found[#found + 1] = compiler and compiler.version and compiler or nil
       end

@@ -33,7 +33,7 @@ local diagnostics = {
   { "^(.-)%(%d+%): ?%a* ?error ?#?[%d%-d]*: (.*)", is_nvcc = true },
   { "^(.-)%([%d,]+%) ?: ?%a* ?error %l+%d+: (.*)" },
   { "^(.-)%([%d,]+%) ?: ?%a* ?error ?: (.*)", is_nvcc = true },
-  { "^(%s*)fatal error: (%S+: no such file.*)" },
+  { "^(%s*)fatal error: (%S+%.c?u?h:.*)" },
   { "^(%s*)error: ([\"'][%w_]+[\"'] %a* ?%a* ?%a*declared.*)" },
 }
 

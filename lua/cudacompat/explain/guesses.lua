@@ -42,7 +42,7 @@ local system_libraries = {
   "^libnuma",
   "^libibverbs",
 }
-local beyond_the_toolkit = { "nvinfer", "nvonnx", "nvcuvid%.h", "cusparselt", "nvtoolsext" }
+local beyond_the_toolkit = { "nvinfer", "nvonnx", "nvcaffeparser", "nvparsers", "nvshmem", "optix", "^cutlass/", "^cute/", "^helper_cuda", "nvcuvid%.h", "cusparselt", "nvtoolsext" }
 local beside_the_driver = { "nvcuvid", "nvidia%-encode", "nvencodeapi", "nvoptix" }
 local cuda_names = {
   "^cuda%l",
@@ -108,7 +108,7 @@ local function of_diagnostic(statement)
     return "compile-failed/standard"
   elseif text:find "^#%s*error" or text:find "static assertion failed" then
     return nil -- its author's own words
-  elseif has_any(file, owners.cuda) then
+  elseif has_any(file, owners.cuda) or compiler_errors.is_cuda_header(file:match "/include/([^/]*)$" or "") then
     local lacks_name =
       has_any(text, { "undefined", "not declared", "no member", "already", "redefin", "not been declared" })
     return lacks_name and "headers-mixed host-compiler-unsupported"
@@ -226,7 +226,9 @@ local function causes_of(statement, notes)
   end
   local is_about_gpus = notes.gpu_package or notes.mentions_cuda
   local module, attribute = statement.text:match "module '([%w_.]+)' has no attribute '([%w_]+)'"
-  if statement.things.network and not statement.things.nccl then
+  if statement.text:find "could not open requirements file" then
+    return ELSEWHERE
+  elseif statement.things.network and not statement.things.nccl then
     return ELSEWHERE
   elseif module and has_any(attribute, { "gpu.", "cuda." }) then
     return "framework-cpu-only/program"
@@ -276,6 +278,7 @@ function guesses.of(line, notes)
     tone = statement.tone,
     quote = statement.quote,
     count = 1,
+    needs = { cuda = first == "project-rejects-toolkit" and bound and ">=" .. bound or nil },
     fixes = fix and { { summary = fix:format(bound), cost = "version" } }
       or component and {
         {
@@ -295,7 +298,7 @@ end
 ---@return boolean
 local function is_known(line)
   local causes = line.symptom and line.symptom.causes
-  return causes ~= nil and causes ~= "cuda-call-failed" and causes ~= "compile-failed"
+  return causes ~= nil and not causes:find "^cuda%-call%-failed" and causes ~= "compile-failed"
 end
 
 ---The one guess that best accounts for the log: an error before a warning, the stack before the rest, the first
@@ -320,7 +323,8 @@ function guesses.best(lines, notes)
   local ranks = { error = 0, plain = 2, warning = 4 }
   return lists.ranked(about_stack, function(guess)
     local has_many_causes = #lists.words(guess.causes) > 2 and guess.form ~= "diagnostic"
-    return ranks[guess.tone] + (has_many_causes and 5 or 0)
+    -- A compiler's own error says more than a build tool's account of it.
+    return ranks[guess.tone] + (has_many_causes and 5 or 0) + (guess.form == "diagnostic" and 0 or 1)
   end)[1],
     elsewhere
 end

@@ -4,6 +4,7 @@ local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local host_compilers = require "cudacompat.data.host_compilers"
 local lazy = require "cudacompat.base.lazy"
+local leads = require "cudacompat.explain.leads"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 
@@ -12,6 +13,7 @@ local gpu_names = lazy "cudacompat.model.gpu_names"
 local log_notes = {}
 
 ---@class cudacompat.Notes
+---@field leads cudacompat.Leads
 ---@field gpus cudacompat.Gpu[]
 ---@field names string[] where a GPU's name starts; resolving one is slow, so that is done last
 ---@field frameworks table<string, cudacompat.Framework>
@@ -47,7 +49,7 @@ local MOST_GPUS = 16
 
 ---@return cudacompat.Notes
 function log_notes.new()
-  return (setmetatable({ gpus = {}, names = {}, frameworks = {} }, Notes))
+  return (setmetatable({ leads = leads.new(), gpus = {}, names = {}, frameworks = {} }, Notes))
 end
 
 ---@param capability string? such as "86" or "8.6"
@@ -162,6 +164,7 @@ log_notes.rows = {
       found:add_gpu(hit.after:match "^%d%d?%.%d")
     end,
     "CUDA Capability Major/Minor version number:",
+    "Capability:",
   },
   {
     function(hit, found)
@@ -201,6 +204,7 @@ log_notes.rows = {
     "Device 0:",
     "GPU models and configuration:",
     "GPU model and memory:",
+    "Cuda device:",
   },
   {
     function(hit, found)
@@ -226,6 +230,13 @@ log_notes.rows = {
   { version_into("toolkit_path", "^([%d.]+)"), "/cuda-", "/cuda/", "\\CUDA\\v", "/CUDA/v" },
   { compiler_row("gcc", "^ ?([%d.]+)"), "with host compiler GNU", "The CXX compiler identification is GNU" },
   { compiler_row("gcc", "^[^)]*%) ([%d.]+)"), "GCC version: (", "gcc (", "g++ (" },
+  {
+    function(hit, found)
+      local major = hit.right:match "^(%d+)%d%d%d%d%f[%D]"
+      found.compiler = major and host_compilers.parse("gcc-" .. major) or found.compiler
+    end,
+    "--gnu_version=",
+  },
   { compiler_row("clang", "^ ?([%d.]+)"), "with host compiler Clang" },
   {
     compiler_row("msvc", "^ ?(%d+%.%d+)"),
@@ -250,6 +261,13 @@ log_notes.rows = {
     ":\\Users\\",
     "\\site-packages\\",
     "OS: Microsoft Windows",
+    "cl.exe",
+    "64_8.dll",
+    "64_9.dll",
+    "64_10.dll",
+    "64_11.dll",
+    "64_12.dll",
+    "64_13.dll",
   },
   { setting("installed", true), "Successfully built", "Successfully installed" },
   { setting("platform", "wsl"), "/usr/lib/wsl/", "microsoft-standard-WSL", "/mnt/c/" },
@@ -272,6 +290,8 @@ log_notes.rows = {
     "bazel",
     "ninja:",
     "egg_info",
+    "Failed to build",
+    "The build backend",
     "from source",
     "LDFLAGS",
     "Building ",
@@ -401,8 +421,9 @@ end
 
 ---@param found cudacompat.Notes
 ---@param base cudacompat.Snapshot for what the log does not say
+---@param is_examined? boolean its software is the log's own, and its files outrank what the log says of them
 ---@return cudacompat.Snapshot
-function log_notes.snapshot(found, base)
+function log_notes.snapshot(found, base, is_examined)
   local gpus = lists.unique(lists.join(lists.filter_map(found.names, gpu_named), found.gpus), function(gpu)
     return gpu.capability
   end)
@@ -433,6 +454,21 @@ function log_notes.snapshot(found, base)
     host = next(host) and host,
     environment = found.python and { python = found.python, python_version = found.python_version },
   })
+  if is_examined then
+    local has_toolkit = lists.any(base.toolkits, function(installed)
+      return not found.toolkit or facts.release(installed.version) == facts.release(found.toolkit)
+    end)
+    snapshot = maps.merged(snapshot, {
+      toolkits = (has_toolkit or not found.toolkit) and base.toolkits or nil,
+      frameworks = (base.frameworks or {})[1] and base.frameworks,
+      compiler = base.compiler or nil,
+      host = base.host,
+      environment = base.environment,
+    })
+    if snapshot.toolkits ~= base.toolkits then
+      snapshot.picks, snapshot.build = nil, nil
+    end
+  end
   if snapshot.gpus ~= base.gpus or snapshot.driver ~= base.driver then -- what was probed is of another moment
     snapshot.cards, snapshot.unmasked_gpus, snapshot.kernel_module, snapshot.driver_libraries =
       nil, nil, nil, nil

@@ -1,9 +1,11 @@
 -- Reads a log piece by piece, and hands each known phrase, with the text around it, to its row.
+local builds = require "cudacompat.explain.messages.builds"
 local calls = require "cudacompat.explain.messages.calls"
 local catalogue = require "cudacompat.frameworks.catalogue"
 local core = require "cudacompat.base.core"
 local harmless = require "cudacompat.explain.messages.harmless"
 local known_bad = require "cudacompat.explain.messages.known_bad"
+local leads = require "cudacompat.explain.leads"
 local lexicon = require "cudacompat.explain.lexicon"
 local libraries = require "cudacompat.explain.messages.libraries"
 local lists = require "cudacompat.base.lists"
@@ -35,6 +37,7 @@ local MOST_LINES = 200 -- of those that tell of trouble, from the start of the l
 ---@field subject? string tells it from others with these causes
 ---@field summary? string in the place of the first cause's
 ---@field fixes? cudacompat.Fix[] likewise
+---@field needs? cudacompat.Lack what would mend it
 ---@field weak? boolean healthy programs print it too
 ---@field survivable? boolean it is only a warning in a log that shows success and no failure
 ---@field vague? boolean it is left out if anything else explains the failure
@@ -46,6 +49,14 @@ local MOST_LINES = 200 -- of those that tell of trouble, from the start of the l
 ---@field aside? boolean it was printed only as a warning
 ---@field quote? string
 ---@field count? integer
+
+---@class cudacompat.Lack
+---@field cuda? string the range of CUDA that the source compiles with
+---@field target? string that the build asked for
+---@field gcc? string the newest that the toolkit takes
+---@field component? string a library to build against
+---@field library? string one to load, by its file's name
+---@field tool? string a package that a build needs in its environment
 
 ---Its causes, or a function that reads the hit; then the phrases.
 ---@alias cudacompat.MessageRow any[]
@@ -83,7 +94,7 @@ function reader.rows()
   for _, name in ipairs(catalogue.ranked_names()) do
     rows = lists.join(rows, catalogue.module(name).messages)
   end
-  return lists.join(log_notes.rows, rows, libraries)
+  return lists.join(log_notes.rows, leads.rows, rows, builds, libraries)
 end
 
 local function prepare()

@@ -95,7 +95,8 @@ local function read_form(statement, line)
   if diagnostic then
     statement.form, statement.file, statement.is_device_code =
       "diagnostic", diagnostic.file, diagnostic.is_device_code
-    statement.wanted = lacks == "header" and lacking or nil
+    -- Whatever its language, gcc names a header so only when it cannot open it.
+    statement.wanted = lacks == "header" and lacking or diagnostic.message:match "^([%w_./]+%.c?u?h):"
     return diagnostic.message
   elseif lacks == "symbol" then
     statement.form, statement.wanted = "linker", lacking

@@ -59,6 +59,7 @@ local signs = {
       return situation.framework.cuda
     end,
   },
+  ["no-toolkit"] = { ruled_out = noted "toolkit", instead = "toolkit-ambiguous/unfound" },
   ["driver-stub-loaded"] = { likely = noted "stubs" },
   ["gpus-hidden"] = { likely = noted "masked" },
   ["driver-missing"] = { unlikely = has_driver },
@@ -72,6 +73,33 @@ local signs = {
     instead = "driver-failed",
   },
 }
+
+-- The rules find each of these wherever it holds on a machine that has been examined.
+-- stylua: ignore
+local EXAMINABLE = lists.words [[
+  driver-stub-loaded compat-driver-misused driver-dropped-gpu driver-library-mismatch driver-missing driver-needs-reload
+  gpus-hidden no-gpu driver-failed framework-cpu-only host-compiler-missing
+]]
+
+---What the machine shows outranks the order of a message's causes.
+---@param keys string[]
+---@param ruled cudacompat.Finding[] of the machine on which the message was printed, root cause first
+---@return string[] keys only the one that the machine shows, or else those that it could not have shown
+function weights.narrowed(keys, ruled)
+  for _, finding in ipairs(keys[2] and ruled or {}) do
+    local shown = lists.find(keys, function(key)
+      return key:match "^[^/]*" == finding.code
+    end)
+    local is_noted_only = finding.severity == "info" and finding.code ~= "no-gpu" and finding.code ~= "framework-cpu-only"
+    if shown and not is_noted_only and finding.code ~= "toolkit-ambiguous" then
+      return { shown }
+    end
+  end
+  local left = lists.filter(keys, function(key)
+    return not lists.position(EXAMINABLE, key)
+  end)
+  return left[1] and left or keys
+end
 
 ---A message's causes, without any that the facts rule out. Causes that the facts point to come first.
 ---@param causes string

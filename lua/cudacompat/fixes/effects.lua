@@ -14,7 +14,7 @@ local effects = {}
 ---A fix is plain data: what it sets, installs and removes.
 ---@class cudacompat.Fix
 ---@field summary string
----@field cost "setting"|"installed"|"package"|"version"|"toolkit"|"driver"
+---@field cost "setting"|"installed"|"tools"|"package"|"version"|"toolkit"|"driver"
 ---@field variables? table<string, string|false> that it sets
 ---@field additions? table<string, string> flags that it adds to variables, of which a snapshot has only a part
 ---@field is_build? boolean its variables are for its install, which builds from source
@@ -75,7 +75,7 @@ function edits_of.driver(snapshot, branch)
 end
 
 function edits_of.compiler(_, compiler)
-  return { { path = { "compiler" }, value = compiler } }
+  return { { path = { "compiler" }, value = compiler }, { path = { "build" } } }
 end
 
 function edits_of.toolkit(snapshot, toolkit)
@@ -89,6 +89,7 @@ function edits_of.toolkit(snapshot, toolkit)
   }
   return lists.present(
     { path = { "toolkits", lists.position(snapshot.toolkits, toolkit.replaced) or 1 }, value = value },
+    { path = { "build" }, value = snapshot.build and {} },
     not toolkit.is_installed and { path = { "picks" } }
   )
 end
@@ -108,6 +109,7 @@ function edits_of.framework(snapshot, new)
       path = { "frameworks", new.index },
       value = { name = name, version = new.version, build = new.row.build },
     },
+    { path = { "build" } },
     { path = { "packages" }, value = snapshot.packages and staying },
     { path = { "binaries" }, value = snapshot.binaries and their_binaries },
   }

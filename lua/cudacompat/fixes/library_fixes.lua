@@ -10,6 +10,8 @@ local package_fixes = require "cudacompat.fixes.package_fixes"
 local paths = require "cudacompat.base.paths"
 local pep440 = require "cudacompat.packaging.pep440"
 local requirements = require "cudacompat.packaging.requirements"
+local shell = require "cudacompat.base.shell"
+local user_installs = require "cudacompat.fixes.user_installs"
 
 local library_fixes = {}
 
@@ -243,6 +245,47 @@ function library_fixes.for_import(snapshot, subject, component)
     site = not framework and paths.site_of(failure.requester) or nil,
   })
   return install.variables and lists.present(install, restoring) or lists.present(restoring, install)
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param component cudacompat.CoreComponent
+---@param name string the library's, with its number
+---@return string? cuda that has a library of that name: a major, or before 11 a release
+local function cuda_with(snapshot, component, name)
+  local number = name:match "%.so%.([%d.]*%d)$" or ""
+  local own = lists.filter_map(snapshot.frameworks, function(framework)
+    return (framework.cuda or ""):match "^%d+"
+  end)
+  local head = component.packages == "cublas" and "cublas" or component.name -- its parts have its number
+  return lists.find(lists.join(own, { "12", "13", "11" }), function(major)
+    return head:find "^cudnn" or (cuda_packages.soname(head, { cuda = major }) or ""):match "%.so%.(.*)" == number
+  end) or number ~= "" and core.satisfies(number, ">=7, <12") and number or nil
+end
+
+---Leads the loader to a library that a program asks for by name, after installing it if need be.
+---@param snapshot cudacompat.Snapshot
+---@param name string
+---@return cudacompat.Fix?
+function library_fixes.for_program(snapshot, name)
+  local component = cuda_packages.component_of(name) or core.component(name:match "^lib(.-)%.so" or "")
+  if not component or facts.os(snapshot) ~= "linux" or paths.is_dll(name) then
+    return nil
+  end
+  local folder = lists.filter_map(snapshot.toolkits, function(toolkit)
+    local path = ((toolkit.components or {})[component.name] or {}).path or ""
+    return (core.lower(paths.name(path)) .. "."):sub(1, #name + 1) == core.lower(name) .. "." and paths.folder(path)
+  end)[1]
+  local fix = folder and { summary = ("%s has it."):format(folder), cost = "installed" } ---@type cudacompat.Fix?
+  local cuda = not fix and cuda_with(snapshot, component, name)
+  if cuda then
+    local cudnn = component.name:find "^cudnn" and name:match "%.so%.(%d+)"
+    fix, folder = user_installs.libraries(snapshot, cuda, { cudnn and "cudnn=" .. cudnn or component.name }, false)
+  end
+  return fix
+    and maps.merged(fix, {
+      summary = fix.summary .. " Put its folder on LD_LIBRARY_PATH.",
+      sh = folder and ('export LD_LIBRARY_PATH=%s"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'):format(shell.path(folder)),
+    })
 end
 
 return library_fixes

@@ -8,6 +8,7 @@ local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local paths = require "cudacompat.base.paths"
+local user_installs = require "cudacompat.fixes.user_installs"
 
 local machine_fixes = {}
 
@@ -142,15 +143,19 @@ function machine_fixes.use_toolkit(snapshot, toolkit)
   variables.CUDAToolkit_ROOT = facts.variable(snapshot, "CUDAToolkit_ROOT") and toolkit.root
   local choices = lists.map(snapshot.picks, function(choice)
     return choice.tool == "CMakeCache.txt" and choice
-      or { tool = choice.tool, path = nvcc.path, real_path = nvcc.path, version = nvcc.version }
+      or maps.merged(maps.without(choice, "via"), { path = nvcc.path, real_path = nvcc.path, version = nvcc.version })
   end)
+  -- Such a toolkit keeps its headers and libraries where no build looks by itself.
+  local needs_more = facts.is_in_environment(toolkit) and facts.os(snapshot) == "linux"
   return {
     summary = ("Use %s, which is already installed."):format(facts.toolkit_label(toolkit)),
     cost = "installed",
     group = "installed toolkit",
     variables = variables,
+    sh = needs_more and user_installs.settings(snapshot, toolkit.root) or nil,
     edits = {
       { path = { "picks" }, value = choices },
+      { path = { "build" } },
       { path = { "empty_choices" } },
     },
   }
@@ -223,13 +228,20 @@ function machine_fixes.use_compiler(snapshot, toolkit, compiler)
   return fix
 end
 
+---@param toolkit cudacompat.StoredToolkit
+---@return boolean is_one and not a folder that a fix has made for one release
+local function is_conda_environment(toolkit)
+  return toolkit.origin == "conda" and toolkit.root ~= nil
+    and not toolkit.root:find "/cudacompat/cuda%-[%d.]+$"
+end
+
 ---@param current cudacompat.StoredToolkit
 ---@param release { version: string }
 ---@return cudacompat.Fix
 local function new_toolkit(current, release)
   local version = release.version
   local fix = { cost = "toolkit", group = "new toolkit", toolkit = { new = release, replaced = current } }
-  if current.origin == "conda" and current.root then
+  if is_conda_environment(current) then
     fix.summary = ("Move this environment to CUDA %s."):format(version)
     fix.packages = { { conda = true, install = { cuda_packages.conda_release(version) } } }
     fix.environment = { path = current.root }
@@ -237,12 +249,24 @@ local function new_toolkit(current, release)
     fix.summary = ("Install builds of these packages that are made for CUDA %s."):format(version)
   else
     local place = current.version and " beside this one" or ""
-    fix.summary = ("Install NVIDIA's CUDA %s toolkit%s, and use that. The driver can stay."):format(
+    fix.summary = ("Install NVIDIA's CUDA %s toolkit%s, from NVIDIA's installer or repository. The driver can stay."):format(
       version,
       place
     )
   end
   return fix --[[@as cudacompat.Fix]]
+end
+
+---@param current cudacompat.StoredToolkit
+---@return { version: string }[] releases the newest of its major first, since another major asks more of the code
+function machine_fixes.releases_near(current)
+  local releases = lists.filter(core.releases(), function(release)
+    return not release.driver_only
+  end)
+  return lists.ranked(releases, function(release)
+    local same_major = release.version:match "^%d+" == (current.version or ""):match "^%d+"
+    return -lists.position(releases, release) - (same_major and #releases or 0)
+  end)
 end
 
 ---Another toolkit in the place of `current`: one that is installed, or any release, newest first.
@@ -263,23 +287,25 @@ function machine_fixes.toolkits(snapshot, current)
       end
     end
   )
-  local releases = lists.filter(core.releases(), function(release)
-    return not release.driver_only
-  end)
-  local nearest_first = lists.ranked(releases, function(release) -- another major asks more of the code
-    local same_major = release.version:match "^%d+" == (current.version or ""):match "^%d+"
-    return -lists.position(releases, release) - (same_major and #releases or 0)
-  end)
-  return lists.join(
-    installed,
-    lists.map(nearest_first, function(release)
-      local fix = new_toolkit(current, release)
-      fix.redundant = lists.any(snapshot.toolkits, function(toolkit)
-        return facts.release(toolkit.version) == release.version
-      end)
-      return fix
+  local releases = machine_fixes.releases_near(current)
+  -- Beside a framework, or without nvcc, a toolkit may be there for its libraries, which a new nvcc would not replace.
+  local is_for_builds = (snapshot.build or not facts.has_cuda_framework(snapshot))
+    and facts.has_nvcc(current)
+    and not is_conda_environment(current)
+  local new = lists.join(
+    lists.filter_map(is_for_builds and snapshot.format and releases, function(release)
+      return user_installs.toolkit(snapshot, current, release)
+    end),
+    lists.map(releases, function(release)
+      return new_toolkit(current, release)
     end)
   )
+  for _, fix in ipairs(new) do
+    fix.redundant = lists.any(snapshot.toolkits, function(toolkit)
+      return facts.release(toolkit.version) == fix.toolkit.new.version and facts.has_nvcc(toolkit)
+    end)
+  end
+  return lists.join(installed, new)
 end
 
 ---The path of a field of one toolkit, for an edit.

@@ -8,7 +8,7 @@ local package_effects = require "cudacompat.fixes.package_effects"
 
 local search = {}
 
-local costs = { setting = 1, installed = 2, package = 3, version = 4, toolkit = 5, driver = 6 }
+local costs = { setting = 1, installed = 2, tools = 3, package = 4, version = 5, toolkit = 6, driver = 7 }
 local weights = { error = 100, warning = 10, info = 1 }
 
 ---What is known of a fix that is worth offering.

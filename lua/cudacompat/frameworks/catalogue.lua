@@ -54,6 +54,8 @@ local catalogue = {}
 ---@class cudacompat.Extensions
 ---@field link_to string[] the starts of the names of the framework's libraries
 ---@field includes? string what they include, if the framework builds them itself
+---@field builder? string the tool among a snapshot's picks that chooses their nvcc; it takes the host compiler from CC
+---@field headers? string[] CUDA's headers that the framework's own include
 
 ---The contract: a framework's builds, its detection, its settings, its messages, and its habits.
 ---@class cudacompat.FrameworkModule

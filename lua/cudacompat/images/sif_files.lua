@@ -75,14 +75,11 @@ function sif_files.open(path)
     return nil, ("reading %s needs unsquashfs, which squashfs-tools and Apptainer have on Linux"):format(path)
   end
   local start, image, sizes = { program, "-o", ("%.0f"):format(offset) }, core.real_path(path), {}
-  local folder = core.run({ paths.program "mktemp" or "/bin/mktemp", "-d" }, SECONDS):match "^/[^\n]*"
-  if not folder then
-    return nil, "no temporary folder can be made"
+  local temporary, failure = core.temporary_folder()
+  if not temporary then
+    return nil, failure
   end
-  local function close()
-    core.run({ paths.program "chmod" or "/bin/chmod", "-R", "u+rwX", folder }, SECONDS) -- an image's folders may be read-only
-    core.run({ paths.program "rm" or "/bin/rm", "-rf", folder }, SECONDS)
-  end
+  local folder, close = temporary.path, temporary.close
   local listing = folder .. "/listing" -- it is longer than core.run gives back
   core.run(
     lists.join({ "/bin/sh", "-c", 'exec "$@" >"$0"', listing }, start, { "-d", "", "-lln", image }),

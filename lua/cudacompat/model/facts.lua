@@ -369,6 +369,17 @@ end
 ---@param snapshot cudacompat.Snapshot
 ---@return cudacompat.StoredToolkit?
 function facts.build_toolkit(snapshot)
+  local builder = lists.find(snapshot.picks, function(pick)
+    return pick.builds
+  end)
+  if builder then
+    local alike = lists.filter(builder.real_path and snapshot.toolkits, function(toolkit)
+      return ((toolkit.components or {}).nvcc or { version = false }).version == builder.version
+    end)
+    return lists.find(alike, function(toolkit)
+      return builder.real_path:sub(1, #toolkit.root + 1) == toolkit.root .. "/"
+    end) or alike[1]
+  end
   local named = lists.find(snapshot.toolkits, function(toolkit)
     return toolkit.source == "env" or toolkit.source == "toolkit"
   end)
@@ -376,6 +387,14 @@ function facts.build_toolkit(snapshot)
     or lists.find(not named and snapshot.picks and snapshot.picks[1] and snapshot.toolkits, function(toolkit)
       return ((toolkit.components or {}).nvcc or { version = false }).version == snapshot.picks[1].version
     end)
+end
+
+---@param header string in any case, as an #include names it
+---@return cudacompat.CoreComponent? library that comes with that header
+function facts.component_with_header(header)
+  return lists.find(core.components(), function(component)
+    return component.headers and core.matches(core.lower(component.headers), core.lower(header))
+  end)
 end
 
 ---@param snapshot cudacompat.Snapshot

@@ -102,6 +102,8 @@ local MOST_ITEMS, MOST_GPUS, MOST_IN_USE = 10000, 128, 64
 ---@field picks? cudacompat.NvccChoice[] the nvcc that each build tool would run
 ---@field compiler? cudacompat.Compiler|false the one that nvcc would run
 ---@field compilers? cudacompat.Compiler[] all that are installed
+---@field build? cudacompat.TrialBuild of the nvcc that a build would run
+---@field conda? string|false the program on PATH that installs conda's packages
 ---@field frameworks? cudacompat.Framework[]
 ---@field environment? cudacompat.Environment
 ---@field packages? cudacompat.Package[]
@@ -143,6 +145,7 @@ local compiler = {
   ["family!"] = "family",
   version = "version",
   path = "string",
+  glibc = "version",
   studio = "string",
   integrated = { each = "version" },
 }
@@ -278,14 +281,23 @@ local shape_of_snapshot = {
       ["path!"] = "string",
       real_path = "string",
       version = "version",
+      builds = "boolean",
     },
   },
+  build = {
+    headers = { each = { ["name!"] = "string", path = "string", release = "version" } },
+    supplied = strings,
+    passed = "boolean",
+    output = "string",
+  },
+  conda = "manager",
   compiler = compiler,
   compilers = {
     each = {
       ["family!"] = "family",
       ["version!"] = "version",
       ["path!"] = "string",
+      glibc = "version",
       studio = "string",
       integrated = { each = "version" },
     },
@@ -345,7 +357,7 @@ local shape_of_snapshot = {
 }
 
 local may_be_false =
-  { kernel_module = true, driver = true, compiler = true, c_compiler = true, python_headers = true }
+  { kernel_module = true, driver = true, compiler = true, conda = true, c_compiler = true, python_headers = true }
 
 local scalars = {
   range = function(value)

@@ -54,18 +54,18 @@ end
 
 ---@param prefix string
 ---@param packages cudacompat.InstalledPackage[]
----@param wheels table<string, string>
+---@param pip string? its version, if it is installed
 ---@return "pip"|"uv"|"outside-pip"
-local function installer_of(prefix, packages, wheels)
+local function installer_of(prefix, packages, pip)
   local settings = wheel_records.text(prefix .. "/pyvenv.cfg")
   local by_uv = lists.any(packages, function(package)
     return package.stored.installer == "uv"
   end)
-  if by_uv or not wheels.pip and ("\n" .. (settings or "")):find "\nuv%s*=" then
+  if by_uv or not pip and ("\n" .. (settings or "")):find "\nuv%s*=" then
     return "uv"
   end
   local is_bare = settings
-    and not wheels.pip
+    and not pip
     and not settings:find "include%-system%-site%-packages%s*=%s*true"
   return is_bare and "outside-pip" or "pip"
 end
@@ -77,6 +77,35 @@ local function project_of(prefix)
   return prefix:match "^(.*)/%.pixi/envs/[^/]*$"
     or parent and core.file_kind(parent .. "/uv.lock") and parent
     or nil
+end
+
+---@param prefix string
+---@param python string?
+---@param version string?
+---@param packages cudacompat.InstalledPackage[]
+---@param pip string?
+---@return cudacompat.Environment
+local function described(prefix, python, version, packages, pip)
+  return {
+    path = prefix,
+    python = python,
+    python_version = version,
+    installer = installer_of(prefix, packages, pip),
+    pip_version = pip,
+    conda = conda_records.manager(prefix),
+    project = project_of(prefix),
+  }
+end
+
+---Only what a command that installs into the environment depends on.
+---@param env string? by default the active one
+---@return cudacompat.Environment?
+function environment.outline(env)
+  local folders, python, prefix = sites.of(env)
+  local pip = lists.filter_map(folders, function(site)
+    return (core.list(site.path, "pip-[0-9]*.dist-info")[1] or ""):match "%-(.*)%.dist"
+  end)[1]
+  return prefix and described(prefix, python, python_version(folders, python, prefix), {}, pip)
 end
 
 ---As Triton looks for one.
@@ -324,16 +353,7 @@ function environment.examine(snapshot, options)
   snapshot.packages = lists.map(packages, function(package)
     return package.stored
   end)
-  snapshot.environment = prefix
-    and {
-      path = prefix,
-      python = python,
-      python_version = version,
-      installer = installer_of(prefix, packages, wheels),
-      pip_version = wheels.pip,
-      conda = conda_records.manager(prefix),
-      project = project_of(prefix),
-    }
+  snapshot.environment = prefix and described(prefix, python, version, packages, wheels.pip)
   local found = package_binaries.of(packages, snapshot)
   snapshot.binaries = (options.env or found[1]) and found or nil
   local compiles = lists.any(snapshot.packages, function(package)

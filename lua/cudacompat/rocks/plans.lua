@@ -1,6 +1,5 @@
 -- Decides how a rock is built: with which toolkit and host compiler, and for which targets.
 local active_policy = require "cudacompat.policy.active_policy"
-local compilers = require "cudacompat.discover.compilers"
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local flags = require "cudacompat.toolchain.flags"
@@ -143,7 +142,6 @@ function plans.make(settings, variables)
   chosen, message, code = toolchain_choice.choose(snapshot, {
     component = "nvcc",
     what = "this rock",
-    compilers = compilers.candidates,
     named = named ~= nil,
     policy = policy,
     objection = function(toolkit)

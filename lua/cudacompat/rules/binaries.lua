@@ -10,6 +10,7 @@ local paths = require "cudacompat.base.paths"
 
 local installs = lazy "cudacompat.frameworks.installs"
 local binary_fixes = lazy "cudacompat.fixes.binary_fixes"
+local library_fixes = lazy "cudacompat.fixes.library_fixes"
 
 -- By status: the code, severity and verdict, and what to say of some files and a GPU.
 -- stylua: ignore
@@ -158,7 +159,7 @@ local function libraries(snapshot, found)
           ),
           fixes = function()
             return {
-              {
+              not library.path and snapshot.toolkits and library_fixes.for_program(snapshot, library.name) or {
                 summary = ("Put the folder of a sound copy on %s; this looks for one."):format(
                   facts.library_variable(snapshot)
                 ),

@@ -7,6 +7,7 @@ local lists = require "cudacompat.base.lists"
 local frameworks = lazy "cudacompat.frameworks"
 local host_compilers = lazy "cudacompat.data.host_compilers"
 local machine_fixes = lazy "cudacompat.fixes.machine_fixes"
+local user_installs = lazy "cudacompat.fixes.user_installs"
 
 ---@param compiler cudacompat.Compiler
 ---@return cudacompat.Fix
@@ -37,7 +38,10 @@ local function other_pairs(snapshot, toolkit)
   local new = lists.map(host_compilers.versions[family], function(version)
     return install { family = family, version = version }
   end)
-  return lists.join(installed, new, machine_fixes.toolkits(snapshot, toolkit))
+  local without_root = lists.filter_map(snapshot.format and host_compilers.versions.gcc, function(version)
+    return user_installs.compiler(snapshot, { family = "gcc", version = version })
+  end)
+  return lists.join(installed, without_root, new, machine_fixes.toolkits(snapshot, toolkit))
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -83,7 +87,7 @@ end
 ---@return boolean
 local function strikes(snapshot, toolkit, bad)
   local host, compiler = facts.host(snapshot), snapshot.compiler or {}
-  local have = { cuda = toolkit.version, glibc = host.glibc, [compiler.family or ""] = compiler.version }
+  local have = { cuda = toolkit.version, glibc = compiler.glibc or host.glibc, [compiler.family or ""] = compiler.version }
   for _, part in ipairs { "cuda", "gcc", "msvc", "glibc" } do
     if bad[part] and not (have[part] and core.satisfies(have[part], bad[part])) then
       return false
@@ -150,6 +154,32 @@ local function integration(snapshot, found)
   end
 end
 
+---A trial outranks the tables, though it says nothing of a fault that only some sources show.
+---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param question cudacompat.Question
+---@return cudacompat.Draft[]
+local function faults_of(snapshot, toolkit, question)
+  local drafts, trial = lists.join(lists.present(support(snapshot, toolkit)), known_bad(snapshot, toolkit)), snapshot.build or {}
+  local graver, lighter = {}, {}
+  for _, draft in ipairs(drafts) do
+    table.insert(draft.code == "toolchain-known-bad" and draft.severity == "warning" and lighter or graver, draft)
+  end
+  if trial.passed then
+    return lighter
+  elseif not trial.output or graver[1] and not graver[1].verdict then
+    return drafts
+  end
+  local cause = question.explain and question.explain(trial.output)
+  local failure = {
+    code = cause and cause.code or "toolchain-known-bad",
+    severity = "error",
+    summary = ("The nvcc of %s cannot compile a few lines."):format(facts.toolkit_label(toolkit)),
+    evidence = lists.present(cause and cause.summary, trial.output:match "[^\n]*error[^\n]*" or trial.output:match "[^\n]+"),
+  }
+  return lists.join({ failure }, lighter)
+end
+
 ---@type cudacompat.Rule
 local function toolchain(snapshot, found, question)
   local toolkit = facts.build_toolkit(snapshot)
@@ -160,7 +190,7 @@ local function toolchain(snapshot, found, question)
         code = absent and "no-toolkit" or "toolkit-unknown",
         severity = absent and "error" or "info",
         verdict = "unknown",
-        summary = absent and "Building needs nvcc, and no toolkit in use has one."
+        summary = absent and "Building needs nvcc, and the build would find none."
           or "Whether it builds depends on the toolkit; `nvcc --version` would decide it.",
         fixes = function()
           return absent and machine_fixes.toolkits(snapshot) or {}
@@ -169,7 +199,7 @@ local function toolchain(snapshot, found, question)
     end
     return
   end
-  for _, draft in ipairs(lists.join(lists.present(support(snapshot, toolkit)), known_bad(snapshot, toolkit))) do
+  for _, draft in ipairs(faults_of(snapshot, toolkit, question)) do
     if not question.goal and (draft.verdict or facts.has_cuda_framework(snapshot)) then -- builds are an aside here
       draft.stops_builds = draft.severity == "error"
       draft.severity, draft.verdict = draft.severity == "error" and "warning" or draft.severity, nil

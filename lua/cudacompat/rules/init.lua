@@ -33,6 +33,7 @@ local rules = {}
 ---@field summary string
 ---@field evidence string[]
 ---@field part? string the one that it is about
+---@field step? string the command that would decide between this cause and its rivals
 ---@field fixes cudacompat.ReportedFix[]
 
 ---What a rule hands over. Fixes are made on demand, since trying one runs the rules again.

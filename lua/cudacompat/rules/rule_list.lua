@@ -27,6 +27,7 @@ rule_list.entries = {
   { "toolkit",          "absence",            needs = { "toolkits", "question.whole_machine" } },
   { "toolkit",          "stale_variables",    needs = { "toolkits", "empty_choices" } },
   { "toolkit",          "completeness",       needs = { "toolkits.components" } },
+  { "toolkit",          "build_headers",      needs = { "build.headers" }, not_for = "run" },
   { "toolkit",          "damage",             needs = { "toolkits.damaged" } },
   { "toolkit",          "ambiguity",          needs = { "toolkits", "picks" } },
   { "libraries",        "links",              needs = { "toolkits.links" } },

@@ -5,8 +5,10 @@ local installs = require "cudacompat.frameworks.installs"
 local library_fixes = require "cudacompat.fixes.library_fixes"
 local lists = require "cudacompat.base.lists"
 local machine_fixes = require "cudacompat.fixes.machine_fixes"
+local maps = require "cudacompat.base.maps"
 local paths = require "cudacompat.base.paths"
 local shell = require "cudacompat.base.shell"
+local user_installs = require "cudacompat.fixes.user_installs"
 
 ---@param snapshot cudacompat.Snapshot
 ---@return { source: string, path: string }? choice that the caller named, and that holds no CUDA
@@ -110,6 +112,53 @@ local function completeness(snapshot, found, question)
   end
 end
 
+---@param snapshot cudacompat.Snapshot
+---@param toolkit cudacompat.StoredToolkit
+---@param headers cudacompat.FoundHeader[] that the build would not get from it
+---@return cudacompat.Fix?
+local function supply(snapshot, toolkit, headers)
+  local lacking = lists.unique(lists.filter_map(headers, function(header)
+    local component = facts.component_with_header(header.name)
+    return component and not lists.position(snapshot.build.supplied, component.name) and component.name
+  end))
+  local fix = { summary = "Lead the compiler to the copies that are installed.", cost = "setting" }
+  if lacking[1] then
+    fix = user_installs.libraries(snapshot, facts.release(toolkit.version) or "", lacking, true)
+  end
+  return fix and maps.merged(fix, { sh = user_installs.settings(snapshot), edits = { { path = { "build", "headers" } } } })
+end
+
+---@type cudacompat.Rule
+local function build_headers(snapshot, found)
+  local toolkit = facts.build_toolkit(snapshot)
+  local major = toolkit and facts.release(toolkit.version) and toolkit.version:match "^%d+"
+  local headers = lists.filter(major and snapshot.build.headers, function(header)
+    return not header.path or header.release and not core.satisfies(header.release, major)
+  end)
+  if not toolkit or not headers[1] then
+    return
+  end
+  local foreign = lists.find(headers, function(header)
+    return header.path
+  end)
+  local names = lists.map(headers, function(header)
+    return header.name
+  end)
+  found {
+    code = foreign and "headers-mixed" or "toolkit-incomplete",
+    subject = "headers",
+    severity = "error",
+    summary = ("An extension includes %s, which a build with %s would %s."):format(
+      table.concat(names, ", "),
+      facts.toolkit_label(toolkit),
+      foreign and ("take from CUDA %s in %s"):format(foreign.release, paths.folder(foreign.path)) or "not find"
+    ),
+    fixes = function()
+      return { supply(snapshot, toolkit, headers) }
+    end,
+  }
+end
+
 ---@type cudacompat.Rule
 local function damage(snapshot, found)
   for _, toolkit in ipairs(facts.toolkits_in_use(snapshot)) do
@@ -191,6 +240,7 @@ return {
   absence = absence,
   stale_variables = stale_variables,
   completeness = completeness,
+  build_headers = build_headers,
   damage = damage,
   ambiguity = ambiguity,
 }

@@ -118,6 +118,7 @@ function setters.toolkit(snapshot, text)
     return copy
   end)
   snapshot.toolkits, snapshot.picks, snapshot.empty_choices = lists.join({ toolkit }, others), nil, nil
+  snapshot.build = nil
 end
 
 function setters.compiler(snapshot, text)
@@ -125,7 +126,7 @@ function setters.compiler(snapshot, text)
   if not compiler then
     return ("'%s' is no compiler; write such as gcc-13, clang-17, msvc-14.36 or msvc-19.36"):format(text)
   end
-  snapshot.compiler = compiler
+  snapshot.compiler, snapshot.build = compiler, nil
   if compiler.family == "msvc" then
     snapshot.host = { os = "windows" }
   end

@@ -9,10 +9,12 @@ local installed_frameworks = require "cudacompat.python.installed_frameworks"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local overrides = require "cudacompat.snapshot.overrides"
+local paths = require "cudacompat.base.paths"
 local redact = require "cudacompat.snapshot.redact"
 local schema = require "cudacompat.model.schema"
 local survey = require "cudacompat.discover.survey"
 local toolkits = require "cudacompat.discover.toolkits"
+local trial_build = require "cudacompat.snapshot.trial_build"
 local trial_compile = require "cudacompat.snapshot.trial_compile"
 local trust = require "cudacompat.snapshot.trust"
 local variables = require "cudacompat.snapshot.variables"
@@ -25,6 +27,11 @@ local snapshots = {}
 ---@field untrusted? boolean load nothing from the environment
 ---@field import? boolean also import the GPU packages, with the environment's Python
 ---@field redact? boolean remove user names, host names and UUIDs
+
+---@class cudacompat.Examination: cudacompat.SnapshotOptions
+---@field build? "read"|"tried" also look at what a build would get; and have its nvcc compile
+---@field nvcc? string the one that a build is known to have run
+---@field nvcc_release? string its release, where only that is known
 
 ---The places named; or else the first that holds a toolkit proper, with any loose libraries above it.
 ---@param all cudacompat.StoredToolkit[]
@@ -126,8 +133,45 @@ local function cmake_cache(path)
   return cache and core.real_path(cache)
 end
 
+---@param snapshot cudacompat.Snapshot
+---@param options cudacompat.Examination
+---@return cudacompat.StoredToolkit? toolkit whose nvcc a build is known to have run; it joins the snapshot's
+local function known_builder(snapshot, options)
+  local named = options.nvcc and (toolkits.list { toolkit = options.nvcc } or {})[1] --[[@as cudacompat.StoredToolkit?]]
+  local known = lists.find(snapshot.toolkits, function(toolkit)
+    local is_alike = options.nvcc_release and facts.release(toolkit.version) == options.nvcc_release
+    return toolkit.components.nvcc and (named and toolkit.root == named.root or not named and is_alike)
+  end)
+  if named and named.components.nvcc and not known then
+    known, named.in_use = compilers.with_limits(named), false
+    table.insert(snapshot.toolkits, known)
+  end
+  return known
+end
+
+---Marks the nvcc that the build would run, unless the caller has named a toolkit.
+---@param snapshot cudacompat.Snapshot
+---@param options cudacompat.Examination
+local function mark_builder(snapshot, options)
+  local known = known_builder(snapshot, options)
+  if known then
+    local nvcc = known.components.nvcc
+    local pick = { tool = "the log", path = nvcc.path, real_path = core.real_path(nvcc.path), version = nvcc.version }
+    table.insert(snapshot.picks, maps.merged(pick, { builds = true }))
+    return
+  end
+  -- A conda environment that is named would have its own nvcc on PATH once it is activated.
+  local has_own = lists.any(facts.toolkits_in_use(snapshot), function(toolkit)
+    return toolkit.source == "env" and toolkit.origin == "conda" and toolkit.components.nvcc
+  end)
+  local builder = not options.toolkit and (trial_build.extensions_of(snapshot) or {}).builder
+  for _, pick in ipairs(snapshot.picks) do
+    pick.builds = pick.tool == builder and (not has_own or pick.via:find "^CUDA_" ~= nil) or nil
+  end
+end
+
 ---The machine and its installs, without the slow looks at what their libraries need of each other.
----@param options cudacompat.SnapshotOptions
+---@param options cudacompat.Examination
 ---@param machine? cudacompat.Snapshot in the place of this one's hardware, which is then not asked
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
@@ -168,12 +212,31 @@ function snapshots.take_files(options, machine)
   if options.env or not options.toolkit then
     snapshot.frameworks = installed_frameworks.list(options.env)
   end
+  snapshot.conda = lists.find({ "micromamba", "mamba", "conda" }, paths.program) or false
+  if options.build then
+    snapshot.build = {}
+    mark_builder(snapshot, options)
+  end
   return snapshot
+end
+
+---@param snapshot cudacompat.Snapshot
+---@param builder cudacompat.StoredToolkit
+---@param options cudacompat.Examination
+local function examine_build(snapshot, builder, options)
+  local named = trial_build.extensions_of(snapshot) and (os.getenv "CC" or ""):match "^%S+$"
+  snapshot.compiler = named and compilers.named(named) or snapshot.compiler
+  snapshot.build = trial_build.look(snapshot, builder)
+  local nvcc = builder.components.nvcc.path
+  local may_run = not options.untrusted and (builder.chosen or not trust.strangers_on_way_to(nvcc, builder.root))
+  if options.build == "tried" and may_run and core.os == "linux" then
+    snapshot.build = maps.merged(snapshot.build, trial_build.compile(nvcc, named))
+  end
 end
 
 ---The slow looks at an environment, and at what the installs' libraries need of each other.
 ---@param snapshot cudacompat.Snapshot
----@param options cudacompat.SnapshotOptions
+---@param options cudacompat.Examination
 ---@return cudacompat.Snapshot
 local function completed(snapshot, options)
   if snapshot.frameworks then
@@ -193,13 +256,19 @@ local function completed(snapshot, options)
         and trial_compile.compile(nvrtc, snapshot, options.timeout)
       or nil
   end
+  if builder or options.build then
+    snapshot.compilers = compilers.installed()
+  end
   if builder then
-    snapshot.compiler, snapshot.compilers = compilers.of(builder), compilers.installed()
+    snapshot.compiler = compilers.of(builder)
+  end
+  if builder and builder.components and options.build then
+    examine_build(snapshot, builder, options)
   end
   return options.redact and redact.apply(snapshot) or snapshot
 end
 
----@param options cudacompat.SnapshotOptions
+---@param options cudacompat.Examination
 ---@param hardware_stated? cudacompat.Overrides GPUs and a driver in the place of this machine's
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
@@ -214,7 +283,7 @@ end
 
 ---This machine's software, examined for the GPUs and the driver of another.
 ---@param machine cudacompat.Snapshot
----@param options cudacompat.SnapshotOptions
+---@param options cudacompat.Examination
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
 function snapshots.take_on(machine, options)

@@ -23,7 +23,7 @@ end
 ---@param path string
 ---@param root string
 ---@return string? path that belongs to neither this user nor root
-local function strangers_on_way_to(path, root)
+function trust.strangers_on_way_to(path, root)
   local real = core.real_path(path) or path
   local steps, folder = { real, paths.folder(real), root }, paths.folder(path)
   while folder and #folder > #root do
@@ -40,7 +40,7 @@ end
 function trust.strangers_part(nvrtc, toolkit)
   local parts = lists.present(toolkit.components.nvrtc.path, nvrtc.builtins)
   return lists.filter_map(parts, function(path)
-    return strangers_on_way_to(path, toolkit.root)
+    return trust.strangers_on_way_to(path, toolkit.root)
   end)[1]
 end
 

@@ -6,7 +6,7 @@ local xla = require "cudacompat.model.xla"
 local variables = {}
 
 local READ_WHOLE =
-  lists.words "CUDAToolkit_ROOT CUDA_HOME CUDA_PATH CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH PATH SLURM_JOB_ID"
+  lists.words "CUDAToolkit_ROOT CUDA_HOME CUDA_PATH CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH PATH SLURM_JOB_ID XDG_DATA_HOME"
 
 ---@param flags string
 ---@return string

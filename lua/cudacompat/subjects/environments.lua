@@ -10,7 +10,7 @@ local snapshots = require "cudacompat.snapshot.snapshots"
 local environments = { title = "an environment's folder or its Python" }
 
 local OF_SOFTWARE =
-  lists.words "toolkits picks empty_choices compiler compilers frameworks environment packages binaries"
+  lists.words "toolkits picks empty_choices compiler compilers build conda frameworks environment packages binaries"
 
 ---@param path string
 ---@return boolean
@@ -30,6 +30,14 @@ local function prefix_of(python)
   end
   local own = above(python)
   return core.file_kind(own .. "/pyvenv.cfg") and own or above(core.real_path(python) or python)
+end
+
+---@param program string a path
+---@return string? folder of the environment that has it among its programs
+function environments.of_program(program)
+  local prefix = core.file_kind(program) == "file" and prefix_of(program)
+  local is_one = prefix and (core.file_kind(prefix .. "/pyvenv.cfg") or core.file_kind(prefix .. "/conda-meta"))
+  return is_one and prefix or nil
 end
 
 ---@param folder string
@@ -61,7 +69,7 @@ end
 ---@return string? problem
 function environments.read(path, context)
   local prefix = is_python(path) and prefix_of(path) or path
-  local found, problem = snapshots.take_on(context.machine, { env = prefix })
+  local found, problem = snapshots.take_on(context.machine, { env = prefix, build = context.builds and "tried" or nil })
   if not found then
     return nil, problem
   end

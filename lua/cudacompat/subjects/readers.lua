@@ -20,6 +20,7 @@ local readers = {}
 ---What a reader may go by.
 ---@class cudacompat.ReadingContext
 ---@field machine cudacompat.Snapshot its platform selects files, and its GPUs say how deeply to search them
+---@field builds? boolean the goal is to build
 ---@field is_here? boolean the machine is this one
 ---@field python? string the version to install for
 ---@field extras? string[] a project's

@@ -2,9 +2,9 @@
 local active_policy = require "cudacompat.policy.active_policy"
 local arguments = require "cudacompat.base.arguments"
 local catalogue = require "cudacompat.frameworks.catalogue"
-local compilers = require "cudacompat.discover.compilers"
 local core = require "cudacompat.base.core"
 local env_cases = require "cudacompat.toolchain.env_cases"
+local environment = require "cudacompat.python.environment"
 local facts = require "cudacompat.model.facts"
 local frameworks = require "cudacompat.frameworks"
 local indexes = require "cudacompat.toolchain.indexes"
@@ -13,6 +13,7 @@ local maps = require "cudacompat.base.maps"
 local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local old_find_cuda = require "cudacompat.toolchain.old_find_cuda"
 local overrides = require "cudacompat.snapshot.overrides"
+local paths = require "cudacompat.base.paths"
 local snapshots = require "cudacompat.snapshot.snapshots"
 local toolchain_choice = require "cudacompat.toolchain.toolchain_choice"
 
@@ -32,7 +33,7 @@ local tools = {
     component = "nvcc",
     variables = function(case)
       local targets = case:targets "nvcc"
-      return maps.merged(case:nvcc_compiler(), {
+      return maps.merged(case:nvcc_compiler(), case:search_paths(), {
         CUDA_HOME = case.root,
         CUDA_PATH = case.root,
         PATH = case:path(),
@@ -43,20 +44,20 @@ local tools = {
   cmake = {
     component = "nvcc",
     variables = function(case)
-      return {
+      return maps.merged(case:search_paths(), {
         CUDACXX = case.toolkit.components.nvcc.path,
         CUDAARCHS = case:targets "cmake",
         CUDAToolkit_ROOT = case.root,
         CUDA_PATH = case.root,
         CUDAHOSTCXX = case:cmake_compiler(),
-      }
+      })
     end,
   },
   torch7 = {
     component = "nvcc",
     variables = function(case)
       local list = old_find_cuda.list(case:targets "torch" or "")
-      return maps.merged(case:c_compilers(), {
+      return maps.merged(case:c_compilers(), case:search_paths(), {
         CUDA_PATH = case.root,
         CUDA_BIN_PATH = case.root,
         PATH = case:path(),
@@ -80,29 +81,34 @@ for _, name in ipairs(catalogue.names()) do
   tools[name] = catalogue.module(name).settings
 end
 
+-- Whatever a command may turn out to build with.
+tools.all = {
+  component = "nvcc",
+  variables = function(case)
+    case.keeps_targets = true
+    local variables = maps.merged(case:search_paths(true), { CUDA_BIN_PATH = case.root })
+    for _, name in ipairs(lists.join({ "nvcc", "cmake" }, catalogue.names())) do
+      variables = maps.merged(variables, tools[name].component == "nvcc" and tools[name].variables(case))
+    end
+    return variables
+  end,
+}
+
 env.tools = maps.sorted_keys(maps.merged(tools, indexes.installers))
 
+---@param machine cudacompat.Snapshot
 ---@param name string the tool's
 ---@param options cudacompat.EnvOptions
----@return cudacompat.Snapshot? snapshot with only the frameworks that the tool serves
----@return string? message
----@return string? code
-local function snapshot_for(name, options)
-  local snapshot, message, code = snapshots.take_files { env = options.env, toolkit = options.toolkit }
-  if not snapshot then
-    return nil, message, code
-  end
-  snapshot.frameworks = lists.filter(snapshot.frameworks, function(framework)
+---@return cudacompat.Snapshot snapshot with only the frameworks that the tool serves
+local function as_seen_by(machine, name, options)
+  local served = lists.filter(machine.frameworks, function(framework)
     local is_served = framework.name == name or name == "xla" and frameworks.module(framework.name).xla
-    if options.env and tools[name].component == "nvcc" and not catalogue.module(name) then
+    if (options.env or name == "all") and tools[name].component == "nvcc" and not catalogue.module(name) then
       is_served = true -- what is built there will be loaded beside it
     end
-    return is_served and framework.build ~= "cpu"
+    return options.framework or is_served and framework.build ~= "cpu"
   end)
-  return overrides.apply(
-    snapshot,
-    { gpus = options.gpus, driver = options.driver, framework = options.framework }
-  )
+  return maps.merged(machine, { frameworks = served })
 end
 
 ---@param framework cudacompat.KnownFramework
@@ -123,20 +129,78 @@ local function objection_of(framework, toolkit)
   return reason, "toolkit-framework-mismatch"
 end
 
----@param options? cudacompat.EnvOptions
+---@param snapshot cudacompat.Snapshot
+---@param name string the tool's
+---@param range? string of CUDA, outside which the source does not compile
+---@return cudacompat.ToolchainRequest
+function env.request(snapshot, name, range)
+  local home = name == "all" and paths.from_variable "CUDA_HOME"
+  return {
+    component = tools[name].component,
+    what = name == "all" and "a build here" or name,
+    preferred = home and core.real_path(home) or nil,
+    objection = function(toolkit)
+      if range and not core.satisfies(toolkit.version, range) then
+        return ("%s is not %s."):format(facts.toolkit_label(toolkit), range), "not-found"
+      end
+      for _, framework in ipairs(frameworks.of(snapshot)) do
+        local reason, failure = objection_of(framework, toolkit)
+        if reason then
+          return reason, failure
+        end
+      end
+    end,
+  }
+end
+
+---@param machine cudacompat.Snapshot
+---@param name string the tool's
+---@param options cudacompat.EnvOptions
+---@param policy cudacompat.Policy?
+---@return table<string, string>? variables
+---@return string[]|string notes_or_message
+---@return string? code
+function env.of_tool(machine, name, options, policy)
+  local snapshot = as_seen_by(machine, name, options)
+  local request = maps.merged(env.request(snapshot, name), { named = options.toolkit ~= nil, policy = policy })
+  local chosen, message, code = toolchain_choice.choose(snapshot, request)
+  if not chosen then
+    return nil, message --[[@as string]], code
+  end
+  local case = env_cases.new(snapshot, chosen, options)
+  return maps.merged(tools[name].variables(case), policy and (policy:setting "env")), case.notes
+end
+
+---A framework that brings its own CUDA, or that has no toolkit to be led to, needs no setting.
+---@param machine cudacompat.Snapshot
+---@param options cudacompat.EnvOptions
+---@param policy cudacompat.Policy?
+---@return table<string, string> variables that the installed frameworks need as they run
+local function for_running(machine, options, policy)
+  local variables = {}
+  for _, framework in ipairs(machine.frameworks or {}) do
+    local is_served = framework.build ~= "cpu" and tools[framework.name].component ~= "nvcc"
+    variables = maps.merged(variables, is_served and (env.of_tool(machine, framework.name, options, policy)))
+  end
+  return variables
+end
+
+env.options = {
+  tool = env.tools,
+  env = "path",
+  toolkit = "path",
+  gpus = "texts",
+  driver = "version",
+  framework = "path|texts",
+  policy = "path|off",
+}
+
+---@param options cudacompat.EnvOptions that have been checked
 ---@return table<string, string>? variables
 ---@return string[]|string|nil notes_or_message
 ---@return string? code
-function env.settings(options)
-  options = arguments.options("env", options, {
-    tool = env.tools,
-    env = "path",
-    toolkit = "path",
-    gpus = "texts",
-    driver = "version",
-    framework = "path|texts",
-    policy = "path|off",
-  })
+---@return table<string, string>? for_running what "all" has to give even where nothing can be built
+function env.compute(options)
   local name = options.tool or "nvcc"
   if indexes.installers[name] then
     return indexes.settings(options)
@@ -145,32 +209,27 @@ function env.settings(options)
   if problem then
     return nil, problem, "policy-failed"
   end
-  local snapshot, message, code = snapshot_for(name, options)
-  if not snapshot then
+  local machine, message, code = snapshots.take_files { env = options.env, toolkit = options.toolkit }
+  if machine then
+    machine.environment = environment.outline(options.env)
+    machine, message, code =
+      overrides.apply(machine, { gpus = options.gpus, driver = options.driver, framework = options.framework })
+  end
+  if not machine then
     return nil, message, code
   end
-  local settings = tools[name]
-  local chosen
-  chosen, message, code = toolchain_choice.choose(snapshot, {
-    component = settings.component,
-    what = name,
-    named = options.toolkit ~= nil,
-    compilers = compilers.candidates,
-    policy = policy,
-    objection = function(toolkit)
-      for _, framework in ipairs(frameworks.of(snapshot)) do
-        local reason, failure = objection_of(framework, toolkit)
-        if reason then
-          return reason, failure
-        end
-      end
-    end,
-  })
-  if not chosen then
-    return nil, message, code
-  end
-  local case = env_cases.new(snapshot, chosen, options)
-  return maps.merged(settings.variables(case), policy and (policy:setting "env")), case.notes
+  local running = name == "all" and for_running(machine, options, policy) or nil
+  local variables, notes, failure = env.of_tool(machine, name, options, policy)
+  return variables and maps.merged(running, variables), notes, failure, running
+end
+
+---@param options? cudacompat.EnvOptions
+---@return table<string, string>? variables
+---@return string[]|string|nil notes_or_message
+---@return string? code
+function env.settings(options)
+  local variables, notes, code = env.compute(arguments.options("env", options, env.options))
+  return variables, notes, code
 end
 
 return env

@@ -9,7 +9,9 @@ local machine_fixes = require "cudacompat.fixes.machine_fixes"
 local maps = require "cudacompat.base.maps"
 local nvcc_flags = require "cudacompat.model.nvcc_flags"
 local paths = require "cudacompat.base.paths"
+local search_settings = require "cudacompat.toolchain.search_settings"
 local shell = require "cudacompat.base.shell"
+local supplies = require "cudacompat.discover.supplies"
 local xla = require "cudacompat.model.xla"
 
 local env_cases = {}
@@ -21,23 +23,19 @@ local env_cases = {}
 ---@field toolkit cudacompat.StoredToolkit
 ---@field root string the toolkit's
 ---@field notes string[]
+---@field keeps_targets? boolean the user's own stay, if the toolkit has them
 ---@field package snapshot cudacompat.Snapshot
 ---@field package chosen cudacompat.Toolchain
 ---@field package options cudacompat.EnvOptions
 local Case = {}
 Case.__index = Case
 
+local target_variables = { cmake = "CUDAARCHS", torch = "TORCH_CUDA_ARCH_LIST" }
+
 local loaded_by_frameworks =
   { "cudart", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nvrtc", "nvjitlink" }
 
----@param name string a variable that lists folders
----@param folders string[]
----@return string? value with those first; nil if they already are
-local function prepended(name, folders)
-  local old = os.getenv(name) or ""
-  local new = paths.join(lists.unique(lists.join(folders, paths.split(old))))
-  return folders[1] and new ~= old and new or nil
-end
+local prepended = search_settings.prepended
 
 ---@return string? value for PATH, unless it already leads to this nvcc
 function Case:path()
@@ -60,6 +58,14 @@ function Case:library_path()
     return paths.is_listable(folder) and folder
   end)
   return { [paths.library_variable()] = prepended(paths.library_variable(), folders) }
+end
+
+---@param is_for_any_build? boolean also for one that is told nothing of the toolkit
+---@return table<string, string> variables that lead the compiler and the linker to what they would not find
+function Case:search_paths(is_for_any_build)
+  local found = supplies.of(self.toolkit, self.snapshot.toolkits)
+  local is_wanted = core.os == "linux" and (found.is_needed or is_for_any_build)
+  return is_wanted and search_settings.of(found, facts.release(self.toolkit.version) or "") or {}
 end
 
 ---@return table<string, any> variables that point nvcc itself at the host compiler
@@ -117,7 +123,10 @@ function Case:targets(format)
     return gpu.capability
   end)
   local policy, note = active_policy.load(self.options.policy), nil
-  if policy and policy:setting "arch" and not (self.options.gpus or {})[1] then
+  local own = self.keeps_targets and not self.options.gpus and os.getenv(target_variables[format] or "")
+  if own and flags.plan(maps.merged(request, { arch = own, from = format })) then
+    return own
+  elseif policy and policy:setting "arch" and not (self.options.gpus or {})[1] then
     request.arch, request.adapt = policy:setting "arch", true
     note = "the targets are from " .. policy:where "arch"
   elseif gpus[1] then
@@ -131,7 +140,7 @@ function Case:targets(format)
   if plan then
     text, message = plan:format()
   end
-  self.notes[#self.notes + 1] = message or note
+  self.notes = lists.unique(lists.join(self.notes, { message or note }))
   return text
 end
 

@@ -1,6 +1,7 @@
 /* Where installs keep their files on Linux, and what their libraries' names say. */
 #include "base/text.h"
 #include "base/version.h"
+#include "discover/paths.h"
 #include "discover/system.h"
 #include "platform/machine.h"
 
@@ -89,6 +90,11 @@ struct list standard_roots(struct arena *arena) {
                                       "opt/nvidia/hpc_sdk/Linux_" HOST_ARCH "/[0-9]*.* usr");
   if (variable("HOME") && is_absolute(variable("HOME")))
     list_extend(arena, &roots, expand_patterns(arena, variable("HOME"), ".cupy/cuda_lib/*/*/*"));
+  const char *data = variable_path(arena, "XDG_DATA_HOME"), *home = variable_path(arena, "HOME");
+  if (data || home) /* where a fix that needs no root installs a toolkit */
+    list_extend(arena, &roots,
+                expand_patterns(arena, data ? data : path_join(arena, home, ".local/share"),
+                                "cudacompat/cuda-*"));
   return roots;
 }
 

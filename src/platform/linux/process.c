@@ -27,30 +27,39 @@ double process_clock(void) {
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static struct list environment_without(struct arena *arena, const char *name) {
+static struct list environment_for(struct arena *arena, struct process_request request) {
+  const char *without = request.workshop ? "TMPDIR" : request.without;
   struct list variables = {0};
   for (char **variable = environ; variable && *variable; variable++) {
-    const char *rest = name ? text_after(*variable, name) : NULL;
+    const char *rest = without ? text_after(*variable, without) : NULL;
     if (!rest || *rest != '=')
       list_add(arena, &variables, *variable);
   }
+  if (request.workshop)
+    list_add(arena, &variables, text_format(arena, "TMPDIR=%s", request.workshop));
   list_add(arena, &variables, NULL);
   return variables;
 }
 
 /* The child shares no stream with us: a stuck one would keep `$(cudacompat ...)` waiting. */
-static int spawn(pid_t *child, char **arguments, char **environment, int output) {
+static int spawn(pid_t *child, char **arguments, char **environment, int output, bool is_compiler) {
   posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
   int error = posix_spawn_file_actions_init(&actions);
   if (error)
     return error;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, is_compiler ? POSIX_SPAWN_SETPGROUP : 0);
   error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (!error && is_compiler)
+    error = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  else if (!error)
+    error = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   if (!error)
     error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   if (!error)
-    error = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  if (!error)
-    error = posix_spawn(child, arguments[0], &actions, NULL, arguments, environment);
+    error = posix_spawn(child, arguments[0], &actions, &attributes, arguments, environment);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
@@ -62,14 +71,16 @@ static bool has_ended(pid_t child, int *status) {
   return reaped > 0 || (reaped < 0 && errno == ECHILD);
 }
 
-/* Returns false once there can be no more. */
+/* Returns false once there can be no more. What is past the limit is dropped, a piece at a call. */
 static bool read_available(int input, struct process_result *result) {
-  for (;;) {
+  char surplus[1 << 16];
+  while (result->size < OUTPUT_LIMIT) {
     ssize_t got = read(input, result->output + result->size, OUTPUT_LIMIT - result->size);
     if (got <= 0)
       return got < 0;
     result->size += (size_t)got;
   }
+  return read(input, surplus, sizeof surplus) != 0;
 }
 
 /* Watches the process and not only the pipe, which a grandchild may keep open. */
@@ -86,30 +97,32 @@ static bool await(pid_t child, int input, double seconds, struct process_result 
   }
 }
 
-struct process_result process_run(struct arena *arena, struct list arguments, const char *without,
-                                  double seconds) {
+struct process_result process_run(struct arena *arena, struct process_request request) {
   struct process_result result = {.output = arena_alloc(arena, OUTPUT_LIMIT + 1)};
-  struct list environment = environment_without(arena, without), terminated = {0};
-  list_extend(arena, &terminated, arguments);
+  struct list environment = environment_for(arena, request), terminated = {0};
+  list_extend(arena, &terminated, request.arguments);
   list_add(arena, &terminated, NULL);
 
   int ends[2], status = 0;
   pid_t child = 0;
   if (pipe2(ends, O_CLOEXEC) != 0)
-    return (struct process_result){PROCESS_NOT_STARTED, strerror(errno), result.output, 0};
+    return (struct process_result){PROCESS_NOT_STARTED, strerror(errno), result.output, 0, 0};
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  int error = spawn(&child, (char **)terminated.items, (char **)environment.items, ends[1]);
+  int error = spawn(&child, (char **)terminated.items, (char **)environment.items, ends[1],
+                    request.workshop != NULL);
   close(ends[1]);
   if (error) {
     result.end = PROCESS_NOT_STARTED;
     result.reason = strerror(error);
-  } else if (!await(child, ends[0], seconds, &result, &status)) {
-    kill(child, SIGKILL);
+  } else if (!await(child, ends[0], request.seconds, &result, &status)) {
+    kill(request.workshop ? -child : child, SIGKILL);
     await(child, ends[0], grace_seconds, &result, &status);
     result.end = PROCESS_TIMED_OUT;
   } else if (WIFSIGNALED(status)) {
     result.end = PROCESS_KILLED;
     result.reason = strsignal(WTERMSIG(status));
+  } else {
+    result.status = WEXITSTATUS(status);
   }
   close(ends[0]);
   return result;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -41,6 +42,40 @@ bool file_remove(const char *path) {
   return unlink(path) == 0 || errno == ENOENT;
 }
 
+bool file_link(struct arena *arena, const char *target, const char *path) {
+  const char *temporary = text_format(arena, "%s.%d", path, (int)getpid());
+  return symlink(target, temporary) == 0 && rename(temporary, path) == 0;
+}
+
+static char *temporary_name(struct arena *arena) {
+  return path_join(arena, variable("TMPDIR") ? variable("TMPDIR") : "/tmp", "cudacompatXXXXXX");
+}
+
+static int open_up(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  (void)info, (void)place;
+  if (kind == FTW_D || kind == FTW_DNR)
+    chmod(path, S_IRWXU);
+  return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
+  (void)info, (void)kind, (void)place;
+  (void)remove(path);
+  return 0;
+}
+
+static void remove_tree(void *path) {
+  enum { MOST_OPEN = 16 };
+  nftw(path, open_up, MOST_OPEN, FTW_PHYS); /* an image's folders may be read-only */
+  nftw(path, remove_entry, MOST_OPEN, FTW_PHYS | FTW_DEPTH);
+}
+
+const char *folder_make_temporary(struct arena *arena) {
+  char *name = temporary_name(arena);
+  struct guard *guard = arena_guard(arena, remove_tree);
+  return guard->resource = mkdtemp(name);
+}
+
 struct scratch {
   int descriptor;
   char path[32];
@@ -53,8 +88,7 @@ static void close_scratch(void *scratch) {
 bool scratch_renew(struct arena *arena, struct scratch **scratch) {
   if (*scratch)
     return ftruncate((*scratch)->descriptor, 0) == 0;
-  char *name =
-      path_join(arena, variable("TMPDIR") ? variable("TMPDIR") : "/tmp", "cudacompatXXXXXX");
+  char *name = temporary_name(arena);
   struct scratch *made = arena_alloc(arena, sizeof *made);
   struct guard *guard = arena_guard(arena, close_scratch);
   made->descriptor = mkostemp(name, O_CLOEXEC | O_APPEND);

@@ -81,3 +81,26 @@ struct bytes text_from_utf16(struct arena *arena, struct bytes text) {
                                  (int)(3 * count), NULL, NULL);
   return (struct bytes){size && text.size % 2 == 0 ? narrow : NULL, (size_t)size};
 }
+
+/* As the C runtime reads it back: backslashes are doubled only before a quote. */
+static const char *quoted(struct arena *arena, const char *word) {
+  char *text = arena_alloc(arena, 2 * strlen(word) + 3), *end = text;
+  *end++ = '"';
+  for (; *word; word++) {
+    char after_backslashes = word[strspn(word, "\\")];
+    if (*word == '"' || (*word == '\\' && (after_backslashes == '"' || !after_backslashes)))
+      *end++ = '\\';
+    *end++ = *word;
+  }
+  *end = '"';
+  return text;
+}
+
+char *command_line(struct arena *arena, struct list arguments) {
+  struct list words = {0};
+  for (size_t i = 0; i < arguments.count; i++) {
+    const char *word = arguments.items[i]; /* cmd takes no quotes around its own options */
+    list_add(arena, &words, *word && !strpbrk(word, " \t\n\"") ? word : quoted(arena, word));
+  }
+  return text_join(arena, words, " ");
+}

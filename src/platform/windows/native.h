@@ -22,6 +22,8 @@ const char *system_folder(struct arena *arena);
 /* The names of the variables that match a pattern, higher versions first. */
 struct list variable_names(struct arena *arena, const char *pattern);
 
+char *command_line(struct arena *arena, struct list arguments);
+
 /* For list_sort: numbers count by their value. */
 int higher_version_first(const void *a, const void *b);
 

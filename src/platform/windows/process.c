@@ -17,42 +17,26 @@ double process_clock(void) {
   return (double)now.QuadPart / (double)frequency.QuadPart;
 }
 
-/* As the C runtime reads it back: backslashes are doubled only before a quote. */
-static const char *quoted(struct arena *arena, const char *word) {
-  char *text = arena_alloc(arena, 2 * strlen(word) + 3), *end = text;
-  *end++ = '"';
-  for (; *word; word++) {
-    char after_backslashes = word[strspn(word, "\\")];
-    if (*word == '"' || (*word == '\\' && (after_backslashes == '"' || !after_backslashes)))
-      *end++ = '\\';
-    *end++ = *word;
-  }
-  *end = '"';
-  return text;
-}
-
-static char *command_line(struct arena *arena, struct list arguments) {
-  struct list words = {0};
-  for (size_t i = 0; i < arguments.count; i++)
-    list_add(arena, &words, quoted(arena, arguments.items[i]));
-  return text_join(arena, words, " ");
-}
-
 static void free_variables(void *variables) {
   FreeEnvironmentStringsW(variables);
 }
 
-static wchar_t *environment_without(struct arena *arena, const char *name) {
+static wchar_t *environment_for(struct arena *arena, struct process_request request) {
   struct guard *guard = arena_guard(arena, free_variables);
   const wchar_t *all = guard->resource = GetEnvironmentStringsW(), *entry = all;
   wchar_t unwanted[MAX_PATH] = {0};
+  const char *name = request.workshop ? "TMP" : request.without;
   MultiByteToWideChar(CP_ACP, 0, text_format(arena, "%s=", name), -1, unwanted, MAX_PATH - 1);
   while (*entry)
     entry += wcslen(entry) + 1;
-  wchar_t *kept = arena_alloc(arena, (size_t)(entry - all + 2) * sizeof *kept), *end = kept;
+  wchar_t *kept = arena_alloc(arena, (size_t)(entry - all + 2 + LONGEST_PATH) * sizeof *kept);
+  wchar_t *end = kept;
   for (entry = all; *entry; entry += wcslen(entry) + 1)
     if (_wcsnicmp(entry, unwanted, wcslen(unwanted)) != 0)
       end = wmemcpy(end, entry, wcslen(entry)) + wcslen(entry) + 1;
+  if (request.workshop)
+    MultiByteToWideChar(CP_ACP, 0, text_format(arena, "TMP=%s", request.workshop), -1, end,
+                        LONGEST_PATH);
   return kept;
 }
 
@@ -61,14 +45,13 @@ static HANDLE guarded(struct guard *guard, HANDLE handle) {
 }
 
 /* The child lives in a job, so that it ends with its own children, and when we do. */
-static HANDLE start(struct arena *arena, struct list arguments, const char *without,
-                    HANDLE *input) {
+static HANDLE start(struct arena *arena, struct process_request request, HANDLE *input) {
   enum { JOB, NOWHERE, READING, WRITING, PROCESS, HANDLES };
   struct guard *guards[HANDLES];
   for (size_t i = 0; i < HANDLES; i++)
     guards[i] = arena_guard(arena, close_handle);
-  char *line = command_line(arena, arguments);
-  wchar_t *variables = without ? environment_without(arena, without) : NULL;
+  char *line = command_line(arena, request.arguments);
+  wchar_t *variables = request.without || request.workshop ? environment_for(arena, request) : NULL;
 
   SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {0};
@@ -83,10 +66,12 @@ static HANDLE start(struct arena *arena, struct list arguments, const char *with
     return NULL;
   SetHandleInformation(guarded(guards[READING], *input), HANDLE_FLAG_INHERIT, 0);
   guarded(guards[WRITING], streams.hStdOutput);
+  if (request.workshop)
+    streams.hStdError = streams.hStdOutput;
 
   PROCESS_INFORMATION child;
   DWORD flags = CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT;
-  if (!CreateProcessA(arguments.items[0], line, NULL, NULL, TRUE, flags, variables, NULL, &streams,
+  if (!CreateProcessA(request.arguments.items[0], line, NULL, NULL, TRUE, flags, variables, NULL, &streams,
                       &child))
     return NULL;
   guard_release(guards[WRITING]);
@@ -105,16 +90,15 @@ static void read_available(HANDLE input, struct process_result *result) {
     result->size += got;
 }
 
-struct process_result process_run(struct arena *arena, struct list arguments, const char *without,
-                                  double seconds) {
+struct process_result process_run(struct arena *arena, struct process_request request) {
   const DWORD first_exception = 0x80000000;
   struct process_result result = {.output = arena_alloc(arena, OUTPUT_LIMIT + 1)};
-  HANDLE input = NULL, child = start(arena, arguments, without, &input);
+  HANDLE input = NULL, child = start(arena, request, &input);
   if (!child)
     return (struct process_result){PROCESS_NOT_STARTED, text_copy(arena, last_error()),
-                                   result.output, 0};
+                                   result.output, 0, 0};
   bool ended = false;
-  for (double deadline = process_clock() + seconds; !ended && process_clock() < deadline;) {
+  for (double deadline = process_clock() + request.seconds; !ended && process_clock() < deadline;) {
     ended = WaitForSingleObject(child, POLL_MILLISECONDS) == WAIT_OBJECT_0;
     read_available(input, &result);
   }
@@ -126,6 +110,7 @@ struct process_result process_run(struct arena *arena, struct list arguments, co
     result.end = PROCESS_KILLED;
     result.reason = text_format(arena, "exception 0x%08lX", status);
   }
+  result.status = (int)status;
   return result;
 }
 

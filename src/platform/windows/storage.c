@@ -3,6 +3,8 @@
 #include "native.h"
 #include "platform/files.h"
 
+#include <stdio.h>
+
 void folder_make(struct arena *arena, const char *path) {
   char *partial = path_join(arena, path, "");
   for (char *slash = partial; (slash = strchr(slash + 1, '/')); *slash = '/') {
@@ -41,6 +43,34 @@ void file_touch(const char *path) {
 
 bool file_remove(const char *path) {
   return DeleteFileA(path) || GetLastError() == ERROR_FILE_NOT_FOUND;
+}
+
+bool file_link(struct arena *arena, const char *target, const char *path) {
+  (void)arena;
+  return file_remove(path) && CreateHardLinkA(path, target, NULL);
+}
+
+/* A compiler makes only files there, and no folders. */
+static void remove_folder(void *folder) {
+  char path[LONGEST_PATH];
+  WIN32_FIND_DATAA entry;
+  (void)snprintf(path, sizeof path, "%s/*", (const char *)folder);
+  HANDLE search = FindFirstFileA(path, &entry);
+  for (bool more = search != INVALID_HANDLE_VALUE; more; more = FindNextFileA(search, &entry)) {
+    (void)snprintf(path, sizeof path, "%s/%s", (const char *)folder, entry.cFileName);
+    DeleteFileA(path);
+  }
+  FindClose(search);
+  RemoveDirectoryA(folder);
+}
+
+const char *folder_make_temporary(struct arena *arena) {
+  char parent[MAX_PATH + 1], *path = arena_alloc(arena, MAX_PATH + 1);
+  struct guard *guard = arena_guard(arena, remove_folder);
+  if (!GetTempPathA(sizeof parent, parent) || !GetTempFileNameA(parent, "cu", 0, path) ||
+      !DeleteFileA(path) || !CreateDirectoryA(path, NULL))
+    return NULL;
+  return guard->resource = with_slashes(path, '\\', '/');
 }
 
 struct scratch {

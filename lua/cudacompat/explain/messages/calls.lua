@@ -2,7 +2,8 @@
 local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 
-local NO_DEVICE = "gpus-hidden no-gpu driver-failed"
+local NO_DEVICE = "gpus-hidden no-gpu driver-failed container-misconfigured/revoked"
+local FAULT = "kernel-failed gpu-faulty driver-failed/bug"
 
 -- The numbers that the driver's names do not give: the runtime's own, and those from before CUDA 10.1 that are
 -- free now. Then the causes; the runtime's name without "cudaError" and the driver's without "CUDA_ERROR_"; texts
@@ -15,35 +16,35 @@ local errors = {
   { "", "driver-stub-loaded", "StubLibrary STUB_LIBRARY", { "CUDA driver is a stub library" } },
   { "35", "driver-too-old driver-missing driver-stub-loaded", "InsufficientDriver", { "driver version is insufficient for CUDA runtime version" } },
   { "", "driver-too-old/call program-too-old", "CallRequiresNewerDriver CALL_REQUIRES_NEWER_DRIVER", { "API call is not supported in the installed CUDA driver" } },
-  { "", "gpu-unavailable", "DevicesUnavailable DEVICE_UNAVAILABLE", { "is/are busy or unavailable", "devices are busy or unavailable" } },
-  { "98", "no-kernel-image", "InvalidDeviceFunction", { "invalid device function" } },
-  { "13", "no-kernel-image cuda-call-failed", "InvalidSymbol", { "invalid device symbol" } },
+  { "", "gpu-unavailable driver-failed", "DevicesUnavailable DEVICE_UNAVAILABLE", { "is/are busy or unavailable", "devices are busy or unavailable" } },
+  { "98", "no-kernel-image toolkit-framework-mismatch", "InvalidDeviceFunction", { "invalid device function" } },
+  { "13", "no-kernel-image cuda-call-failed", "InvalidSymbol InvalidTexture", { "invalid device symbol", "invalid texture reference" } },
   { "38", NO_DEVICE, "NoDevice NO_DEVICE", { "no CUDA-capable device is detected", "no CUDA-capable device is available" } },
-  { "", "gpus-hidden/index", "InvalidDevice INVALID_DEVICE", { "invalid device ordinal" } },
+  { "", "gpus-hidden/index cuda-call-failed", "InvalidDevice INVALID_DEVICE", { "invalid device ordinal" } },
   { "", "gpu-unavailable/licence", "DeviceNotLicensed DEVICE_NOT_LICENSED", { "have valid Grid license" } },
   { "", "no-kernel-image driver-too-old", "InvalidKernelImage INVALID_IMAGE InvalidSource INVALID_SOURCE", { "device kernel image is invalid" } },
   { "48", "no-kernel-image", "NoKernelImageForDevice NO_BINARY_FOR_GPU", { "no kernel image is available", "no binary for GPU" } },
   { "", "gpu-faulty", "ECCUncorrectable ECC_UNCORRECTABLE NvlinkUncorrectable NVLINK_UNCORRECTABLE Contained CONTAINED", { "uncorrectable ECC error", "uncorrectable NVLink error", "over nvlink or a hardware error" } },
   { "", "gpu-unavailable", "DeviceAlreadyInUse CONTEXT_ALREADY_IN_USE", { "device already in use by a different thread" } },
-  { "", "ptx-too-new no-kernel-image", "InvalidPtx INVALID_PTX", { "a PTX JIT compilation failed" } },
+  { "", "ptx-too-new no-kernel-image driver-library-mismatch", "InvalidPtx INVALID_PTX", { "a PTX JIT compilation failed" } },
   { "", "driver-missing/jit", "JitCompilerNotFound JIT_COMPILER_NOT_FOUND JitCompilationDisabled JIT_COMPILATION_DISABLED", { "PTX JIT compiler library not found", "PTX JIT compilation was disabled" } },
   { "", "ptx-too-new", "UnsupportedPtxVersion UNSUPPORTED_PTX_VERSION", { "PTX was compiled with an unsupported toolchain" } },
   { "", "driver-missing", "SharedObjectInitFailed SHARED_OBJECT_INIT_FAILED", { "shared object initialization failed" } },
   { "", "gpu-unavailable driver-failed", "OperatingSystem OPERATING_SYSTEM", { "OS call failed or operation not supported on this OS" } },
   { "", "no-kernel-image driver-too-old/call", "SymbolNotFound NOT_FOUND", { "named symbol not found" } },
-  { "77", "kernel-failed", "IllegalAddress ILLEGAL_ADDRESS", { "an illegal memory access was encountered" } },
+  { "77", FAULT, "IllegalAddress ILLEGAL_ADDRESS", { "an illegal memory access was encountered" } },
   { "", "launch-limit", "LaunchOutOfResources LAUNCH_OUT_OF_RESOURCES CooperativeLaunchTooLarge COOPERATIVE_LAUNCH_TOO_LARGE", { "too many resources requested for launch", "too many blocks in cooperative launch" } },
-  { "", "kernel-failed", "LaunchTimeout LAUNCH_TIMEOUT", { "the launch timed out and was terminated" } },
+  { "", FAULT, "LaunchTimeout LAUNCH_TIMEOUT", { "the launch timed out and was terminated" } },
   { "59", "kernel-failed", "Assert ASSERT", { "device-side assert triggered" } },
-  { "", "kernel-failed", "HardwareStackError HARDWARE_STACK_ERROR IllegalInstruction ILLEGAL_INSTRUCTION MisalignedAddress MISALIGNED_ADDRESS InvalidAddressSpace INVALID_ADDRESS_SPACE InvalidPc INVALID_PC",
+  { "", FAULT, "HardwareStackError HARDWARE_STACK_ERROR IllegalInstruction ILLEGAL_INSTRUCTION MisalignedAddress MISALIGNED_ADDRESS InvalidAddressSpace INVALID_ADDRESS_SPACE InvalidPc INVALID_PC",
     { "an illegal instruction was encountered", "hardware stack error", "not supported on global/shared address space", "invalid program counter" }, "misaligned address" },
-  { "", "kernel-failed", "LaunchFailure LAUNCH_FAILED", { "unspecified launch failure" } },
+  { "", FAULT, "LaunchFailure LAUNCH_FAILED", { "unspecified launch failure" } },
   { "", "fabric-manager-down", "SystemNotReady SYSTEM_NOT_READY", { "system not yet initialized" } },
   { "", "driver-library-mismatch compat-driver-misused", "SystemDriverMismatch SYSTEM_DRIVER_MISMATCH", { "unsupported display driver / cuda driver combination" } },
   { "", "compat-driver-misused", "CompatNotSupportedOnDevice COMPAT_NOT_SUPPORTED_ON_DEVICE", { "forward compatibility was attempted on non supported HW" } },
   { "", "gpu-unavailable/mps", "MpsConnectionFailed MPS_CONNECTION_FAILED MpsRpcFailure MPS_RPC_FAILURE MpsServerNotReady MPS_SERVER_NOT_READY MpsMaxClientsReached MPS_MAX_CLIENTS_REACHED MPS_MAX_CONNECTIONS_REACHED",
     { "MPS client failed to connect", "MPS server is not ready", "MPS server and the MPS client failed", "to create MPS client have been exhausted", "to support device connections have been exhausted" } },
-  { "30", "driver-needs-reload", "Unknown UNKNOWN", { "CUDA unknown error" }, "unknown error" },
+  { "30", "driver-needs-reload driver-failed container-misconfigured", "Unknown UNKNOWN", { "CUDA unknown error" }, "unknown error" },
 }
 
 local by_number, by_name, number_of, rows = {}, {}, {}, {}
@@ -113,6 +114,7 @@ local cuda_calls = {
   "cudasuccess%(%d+vs%.0%)$",
   "gpuassert:$",
   "cuda:$",
+  "cudamalloc",
 }
 
 ---@param hit cudacompat.Hit
@@ -166,7 +168,7 @@ for _, row in ipairs(errors) do
     }
 end
 
-local VAGUE = { causes = "cuda-call-failed", vague = true }
+local VAGUE = { causes = "cuda-call-failed driver-failed/bug", vague = true }
 
 ---@param prefix string
 ---@return fun(hit: cudacompat.Hit): string|cudacompat.Symptom|false
@@ -326,7 +328,10 @@ return lists.join(rows, {
     end,
     "might have already set an error? Error",
   },
-  { VAGUE, "GPUassert: invalid" },
+  { VAGUE, "GPUassert: invalid", "cuda assert: invalid" },
+  { "kernel-failed", "was thrown during kernel execution" },
+  { "gpu-faulty/result kernel-failed", "gave incorrect result" },
+  { "gpu-lacks-feature/counter cuda-call-failed", "NVMLError_NotSupported:" },
   { "nvrtc-builtins-missing", "builtins: link error" },
   {
     "nccl-failed",

@@ -2,12 +2,13 @@
 
 ---@type cudacompat.MessageRow[]
 return {
-  { "driver-missing", "Found no NVIDIA driver on your system", "CUDA driver library cannot be found" },
+  { "driver-missing no-gpu", "Found no NVIDIA driver on your system", "CUDA driver library cannot be found" },
   {
-    "no-kernel-image/feature gpu-lacks-feature",
+    "gpu-lacks-feature no-kernel-image/feature",
     "FlashAttention only supports Ampere GPUs",
     "too old to be supported by the triton GPU compiler",
   },
+  { "toolkit-ambiguous ptx-too-new", "The CUDA linking API did not work" },
   { "launch-limit", "out of resource: shared memory" },
   {
     "out-of-memory",

@@ -25,7 +25,7 @@ local function missing(name, weak)
   elseif not name or not component or component.name == "cupti" and weak then
     return false
   elseif component.kind == "driver" then
-    return { causes = "driver-missing", weak = weak }
+    return { causes = "driver-missing no-gpu", weak = weak }
   elseif component.name == "nvrtc-builtins" then
     return { causes = "nvrtc-builtins-missing" }
   end
@@ -40,6 +40,7 @@ local function missing(name, weak)
   return {
     causes = "library-missing",
     subject = of or component.name,
+    needs = { library = name },
     weak = weak,
     summary = ("%s is not installed, or is not where the loader looks.%s"):format(
       name,
@@ -276,6 +277,7 @@ local rows = {
     "GPU requires reset",
     "Unable to determine the device handle for GPU",
   },
+  { "driver-missing/build", "GPL-incompatible module nvidia" },
   { "driver-failed", "RmInitAdapter failed" },
   { "driver-too-old/call", "NVMLError_FunctionNotFound" },
   {

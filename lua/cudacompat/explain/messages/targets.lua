@@ -57,6 +57,7 @@ local function decide(target, release, newest)
     span = ("the last toolkit to have sm_%s is CUDA %s."):format(target, architecture.last)
     range = architecture.last .. " or earlier"
   end
+  local needs = { target = target, cuda = ">=" .. first.version .. (architecture.last and ", <=" .. architecture.last or "") }
   local install = {
     summary = ("Build with CUDA %s. The number in nvidia-smi is the driver's, and not nvcc's."):format(range),
     cost = "toolkit",
@@ -65,6 +66,7 @@ local function decide(target, release, newest)
     return {
       causes = "arch-too-new",
       summary = ("CUDA %s is older than that target: %s"):format(release, span),
+      needs = needs,
       fixes = lists.present(lowered(architecture, release), install),
     }
   elseif
@@ -73,6 +75,7 @@ local function decide(target, release, newest)
   then
     return {
       causes = "arch-dropped",
+      needs = needs,
       summary = ("%s has dropped that target: %s"):format(
         release and "CUDA " .. release or "The toolkit",
         span
@@ -81,6 +84,7 @@ local function decide(target, release, newest)
   elseif release then
     return {
       causes = "toolkit-ambiguous " .. (architecture.last and "arch-dropped arch-too-new" or "arch-too-new"),
+      needs = needs,
       summary = ("CUDA %s has sm_%s, so the build ran another compiler than that one."):format(
         release,
         target
@@ -90,6 +94,7 @@ local function decide(target, release, newest)
     return {
       causes = "arch-too-new",
       summary = "The toolkit is older than that target: " .. span,
+      needs = needs,
       fixes = { install },
     }
   end

@@ -1,6 +1,7 @@
 -- The messages of nvcc, ptxas, NVRTC, host compilers, linkers and CMake.
 local compiler_errors = require "cudacompat.explain.compiler_errors"
 local core = require "cudacompat.base.core"
+local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 local targets = require "cudacompat.explain.messages.targets"
 local wordings = require "cudacompat.explain.wordings"
@@ -32,6 +33,7 @@ local function too_new(family, limit)
       and {
         causes = "host-compiler-unsupported",
         summary = ("The toolkit takes %s up to %s, and the host compiler is newer."):format(family, limit),
+        needs = { gcc = family == "gcc" and limit or nil },
         fixes = {
           {
             summary = ("Install %s %s beside it, and name that with nvcc's -ccbin or CUDAHOSTCXX."):format(
@@ -49,17 +51,21 @@ end
 ---@param name string
 ---@return boolean
 local function is_cuda_library(name)
-  return name == "cudadevrt" or name ~= "" and core.component("lib" .. name .. ".so") ~= nil
+  return name == "cudadevrt" or name ~= "" and (core.component(name) or {}).kind == "library"
+    or core.component("lib" .. name .. ".so") ~= nil
 end
 
+local LACKS_STUB = { causes = "driver-missing/link", needs = { component = "driver" } }
+
 ---@param text string that starts with a variable of CMake's FindCUDA, in lower case
----@return string? causes
+---@return cudacompat.Symptom|string|false|nil
 local function unfound_by_cmake(text)
   local library = text:match "^cuda_([%w_]-)_library"
   if library == "cublas_device" then -- CUDA 10 removed it, and CMake 3.12.2 stopped asking for it
     return "build-tool-too-old toolkit-incomplete"
   end
-  return library == "cuda" and "driver-missing/link" or library and "toolkit-incomplete"
+  return library == "cuda" and LACKS_STUB
+    or library and { causes = "toolkit-incomplete", needs = { component = (core.component(library) or {}).name } }
 end
 
 ---@param major integer
@@ -71,6 +77,7 @@ local function removed(major, what, fix)
     causes = "compile-failed/removed",
     subject = what,
     summary = ("The source uses %s, which CUDA %d removed."):format(what, major),
+    needs = { cuda = ("<%d"):format(major) },
     fixes = {
       { summary = fix, cost = "package" },
       { summary = ("Build with CUDA %d."):format(major - 1), cost = "toolkit" },
@@ -114,6 +121,7 @@ function lack_of.header(header)
     and {
       causes = "toolkit-incomplete",
       subject = header,
+      needs = { component = (facts.component_with_header(header) or {}).name },
       summary = ("The header %s is not installed, or is not on the include path."):format(header),
     }
 end
@@ -130,7 +138,15 @@ function lack_of.library(library)
   if name:find "^cuda_" then
     return unfound_by_cmake(name)
   end
-  return library == "cuda" and "driver-missing/link" or is_cuda_library(name) and "toolkit-incomplete"
+  local component = core.component("lib" .. name .. ".so") or core.component(name)
+  return library == "cuda" and LACKS_STUB
+    or is_cuda_library(name)
+      and {
+        causes = "toolkit-incomplete",
+        subject = library,
+        summary = ("The linker finds no %s: it is not installed, is not on the linker's path, or has only its numbered name."):format(library),
+        needs = { component = component and component.headers and component.name },
+      }
 end
 
 ---@param wording cudacompat.CompilerWording
@@ -193,7 +209,8 @@ local rows = {
   },
   {
     function(hit)
-      return hit.before:find "valuec%+%+%d%d$" and "compile-failed/dialect"
+      local year = hit.before:match "valuec%+%+(%d%d)$"
+      return year and { causes = "compile-failed/dialect", needs = { cuda = ({ ["17"] = ">=11", ["20"] = ">=12" })[year] } }
     end,
     "is not defined for option 'std'",
   },
@@ -206,6 +223,13 @@ local rows = {
     end,
     "cudaDeviceProp has no member",
     "is not a member of 'cudaDeviceProp'",
+  },
+  {
+    function(hit)
+      return hit.before:find "thcatomics%.cuh" and { causes = "compile-failed/torch7", needs = { cuda = "<=9.2" } }
+    end,
+    'function "atomicAdd(__half *, __half)" has already been defined',
+    "cannot overload functions distinguished by return type alone",
   },
   { OLD_TEXTURE, "error: texture is not a template" },
   {
@@ -256,6 +280,7 @@ local rows = {
     "launch-limit",
     "uses too much shared data",
     "uses too much local data",
+    "uses too much global constant data",
     "Formal parameter space overflowed",
   },
   {
@@ -355,7 +380,9 @@ local rows = {
   },
   {
     function(hit)
-      return hit.before:find "cuda::[%w_]+$" and "toolkit-incomplete"
+      local name = hit.before:match "cuda::([%w_]+)$"
+      local component = name and core.component((name:gsub("_static$", "")))
+      return name and { causes = "toolkit-incomplete", needs = { component = component and component.name } }
     end,
     "but the target was not found",
   },
@@ -381,7 +408,11 @@ local rows = {
     "BuildCustomizations\\CUDA",
   },
   {
-    { causes = "toolkit-ambiguous/unsuitable", survivable = true },
+    function(hit)
+      local how, version = hit.after:match "^[%d.]+,butrequiredis(%l+)([%d.]*%d)"
+      local range = version and (how == "atleast" and ">=" or "") .. version:match "^%d+%.?%d*"
+      return { causes = "toolkit-ambiguous/unsuitable", survivable = true, needs = { cuda = range } }
+    end,
     "Could NOT find CUDA: Found unsuitable version",
     "Could NOT find CUDAToolkit: Found unsuitable version",
   },

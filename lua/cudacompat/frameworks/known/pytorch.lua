@@ -233,9 +233,26 @@ local messages = {
     "Expected all tensors to be on the same device",
   },
   {
+    function(hit, notes)
+      local own, theirs = hit.after:match "pytorchhascudaversion=?([%d.]*%d).-hascudaversion=?([%d.]*%d)"
+      notes.leads.framework = "pytorch"
+      return {
+        causes = "package-mismatch/cuda",
+        summary = own and ("PyTorch was built with CUDA %s, and one of its own packages with %s."):format(own, theirs),
+      }
+    end,
+    "were compiled with different CUDA",
+  },
+  {
+    function(_, notes)
+      notes.leads.framework = "pytorch"
+    end,
+    "TORCH_USE_CUDA_DSA",
+    "CUDA kernel errors might be asynchronously reported",
+  },
+  {
     "toolkit-framework-mismatch",
     "mismatches the version that was used to compile",
-    "were compiled with different CUDA",
     "does not match the version used to compile Pytorch",
     "does not match the version torch was compiled with",
   },
@@ -455,6 +472,7 @@ return {
     variables = function(case)
       return maps.merged(
         case:c_compilers(),
+        case:search_paths(),
         { CUDA_HOME = case.root, TORCH_CUDA_ARCH_LIST = case:targets "torch" }
       )
     end,
@@ -468,5 +486,7 @@ return {
       "libc10", "libtorch.so", "libtorch_", "c10.dll", "c10_cuda.dll", "torch_cpu.dll", "torch_cuda.dll", "torch_python.dll",
     },
     includes = "pybind11",
+    builder = "PyTorch",
+    headers = { "cuda_runtime_api.h", "cublas_v2.h", "cusparse.h", "cusolverDn.h" },
   },
 }
