@@ -13,7 +13,7 @@ local other_symbols = lists.words [[
   cudacompat-probe cudacompat-snapshot hpc-sdk include-system-site-packages not-elf not-executable not-started
   nvrtc-builtins os-release pci-stub r-torch timed-out try-add try-load vfio-pci cpu-only cuda-bindings cuda-toolkit
   cupy-core ld-linux outside-pip pytorch-triton site-packages tensorflow-base tf-nightly cudacompat-modules het-group
-  nova-core ntasks-per-gpu spider-json extra-index-url libstdcxx-ng
+  nova-core ntasks-per-gpu spider-json extra-index-url libstdcxx-ng cuda-driver dist-packages
 ]]
 
 local function set_of(words)

@@ -84,7 +84,7 @@ describe("a wrong, missing or surplus argument gets a clear error", function()
         policy = { examples .. "cluster.lua" }, fleet = { examples .. "fleet.json" }, compile = { SCALE, {} }, cache = { {} },
         kernel = { SCALE, "scale", {} }, module = { SCALE, {} }, buffer = { "float", 3, {} }, stream = { {} }, event = { {} },
         link = { { cuda.compile(SCALE, { relocatable = true }) }, { env = linker } },
-        synchronize = { {} }, selftest = { { timeout = 0.001 } },
+        run = { { "true" }, { tool = "uv" } }, synchronize = { {} }, selftest = { { timeout = 0.001 } },
       }
       for name, f in pairs(cuda) do
         if type(f) == "function" then misuse(name, f, unpack(calls[name] or error("no call of " .. name))) end

@@ -159,7 +159,7 @@ describe("a log's facts", function()
     assert.same({ "arch-too-new" }, alarms(nvcc "8.0.61" .. refusal:format(70)))
     assert.same({ "arch-dropped" }, alarms(refusal:format(70), { toolkit = "13.0" }))
     assert.equal("toolkit-ambiguous", alarms(nvcc "12.4.131" .. refusal:format(86))[1])
-    assert.matches("nvcc %-%-version", cuda.explain(refusal:format(70)).findings[1].evidence[2])
+    assert.equal("cudacompat doctor --goal build", cuda.explain(refusal:format(70)).findings[1].step)
   end)
 
   it("tell an old driver from none", function()

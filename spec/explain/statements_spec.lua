@@ -17,7 +17,7 @@ describe("a project's own wording", function()
     { "framework-cpu-only", "ValueError: Acme was built without CUDA support" },
     { "driver-too-old", "acme: error: the NVIDIA driver is too old; 535.54 or newer is needed" },
     { "gpu-lacks-feature", "RuntimeError: fp8 needs a GPU with compute capability 8.9 or higher", "capability 8.9 or later" },
-    { "project-rejects-toolkit", "CMake Error at cmake/gpu.cmake:12 (message):\n  Acme requires CUDA >= 12.8\n\n\n", "CUDA 12.8 or later" },
+    { "project-rejects-toolkit", "CMake Error at cmake/gpu.cmake:12 (message):\n  Acme requires CUDA >= 12.8\n\n\n", "CUDA >=12.8" },
     { "no-toolkit", "configure: error: unable to locate nvcc" },
     { "no-kernel-image", "acme: fatal: no kernels for SM 120, which is unsupported in this CUDA build" },
     { "cudnn-mismatch", "Error: cuDNN 8.2 is incompatible with this build" },

@@ -3,13 +3,15 @@ local arguments = require "cudacompat.base.arguments"
 local causes = require "cudacompat.explain.causes"
 local check = require "cudacompat.api.check"
 local conclusion = require "cudacompat.explain.conclusion"
-local evidence = require "cudacompat.explain.evidence"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local log_notes = require "cudacompat.explain.log_notes"
 local log_symptoms = require "cudacompat.explain.log_symptoms"
 local overrides = require "cudacompat.snapshot.overrides"
 local reader = require "cudacompat.explain.reader"
 local rules = require "cudacompat.rules"
+
+local evidence = lazy "cudacompat.explain.evidence"
 
 local explain = {}
 

@@ -40,7 +40,7 @@ return {
   -- SDKs that no toolkit holds, by patterns for their files' names in lower case.
   -- stylua: ignore
   sdks = {
-    { title = "TensorRT", files = { "nvinfer", "nvonnx", "nvcaffeparser", "nvparsers", "nvuffparser" }, wheel = "tensorrt",
+    { title = "TensorRT", files = { "nvinfer", "nvonnx", "nvcaffeparser", "nvparsers", "nvuffparser", "tensorrt" }, wheel = "tensorrt",
       source = "its wheel has the libraries, and NVIDIA's archive the headers too" },
     { title = "NVSHMEM", files = { "nvshmem" }, source = "NVIDIA's wheel nvidia-nvshmem-cu12 has it, and a build finds it by NVSHMEM_DIR" },
     { title = "OptiX", files = { "optix[%w_]*%.h" }, source = "NVIDIA's OptiX SDK has the headers" },

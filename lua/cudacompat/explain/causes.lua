@@ -19,6 +19,8 @@ local DMESG = "sudo dmesg | grep -E 'NVRM|Xid'"
 -- stylua: ignore
 return {
   ["not-cuda"] = { "The failure that the log ends with names no part of the CUDA stack, so another CUDA is unlikely to help." },
+  ["not-cuda/source"] = { "The compiler rejects the project's own source, and names no part of the CUDA stack.", try = "Use the project's newest release, or the compiler and CUDA that it names; or else correct that line." },
+  ["package-mismatch/old"] = { "A package that the GPU code needs is too old, or is not installed.", try = "Install the version that the message asks for, or upgrade that package." },
   ["not-cuda/tool"] = { "The build needs a tool that its environment lacks." },
   ["prerequisite-missing/isolated"] = { "The installer builds in an environment of its own, which lacks the framework." },
   ["compile-failed/flag"] = { "The source needs a flag of nvcc's that the build does not give." },
@@ -57,7 +59,7 @@ return {
     try = "Take the folder of that copy off the loader's path. In a container, start it with --gpus all.", windows = "Remove any nvcuda.dll that lies beside the program." },
   ["driver-failed/uvm"] = { "The driver's nvidia_uvm module failed to start, often because of its memory management (HMM).", "the kernel's log",
     try = "Reload the module with HMM switched off.", run = "sudo modprobe -r nvidia_uvm && sudo modprobe nvidia_uvm uvm_disable_hmm=1" },
-  ["framework-cpu-only/program"] = { "The program is a build without CUDA, so no toolkit or driver helps.", "how it was installed", try = "Uninstall it and install its CUDA build, or build it again with its CUDA option on and nvcc within reach." },
+  ["framework-cpu-only/program"] = { "The program is a build without CUDA, so no toolkit or driver helps.", "how it was installed", try = "Uninstall it and install its CUDA build, or build it again with its CUDA option on and nvcc within reach. An extension that is built where no GPU shows, as in docker build, may need FORCE_CUDA=1." },
   ["compile-failed/release"] = { "The source uses a part of CUDA's API that this toolkit does not have; it was written for a newer or an older one.", "`nvcc --version`, beside the project's requirements", build = true,
     try = "Build with the CUDA release that the project names, or use a release of the project for this one." },
   ["compile-failed/framework"] = { "The source was written for another version of the framework.", build = true, try = "Use a release of the project for this framework, or the framework's version that it names." },
@@ -74,7 +76,7 @@ return {
   ["gpu-unavailable/licence"] = { "The virtual GPU has no licence.", try = "Check its licence client with `nvidia-smi -q`." },
   ["gpu-faulty"] = { "The GPU or its link reports a hardware fault.", try = "Look up the Xid in the kernel's log, and reboot. If it comes back, reseat or replace the card.", run = DMESG },
   ["fabric-manager-down"] = { "The driver is waiting for NVIDIA's fabric manager.", try = "Start the fabric manager, of exactly the driver's version.", run = "sudo systemctl enable --now nvidia-fabricmanager" },
-  ["out-of-memory"] = { "The GPU's memory is full. No version is at fault.", "`nvidia-smi`", try = "Use a smaller batch or model, put less of it on the GPU, or end other processes there." },
+  ["out-of-memory"] = { "The GPU's memory is full. No version is at fault.", "`nvidia-smi`", try = "Ask for less: a smaller batch, input, model or memory pool, or a lower precision. End other processes on the GPU, or use one with more memory." },
 
   ["driver-missing"] = { "No NVIDIA driver is within the process's reach.", "`nvidia-smi` in the same container or job", roots = "driver-dropped-gpu",
     try = "In a container, start it with --gpus all, and for video or graphics NVIDIA_DRIVER_CAPABILITIES=all; otherwise install NVIDIA's driver on the host.",
@@ -88,7 +90,7 @@ return {
     try = "Put the toolkit's lib64/stubs on LIBRARY_PATH, and never on LD_LIBRARY_PATH.", windows = "Add the toolkit's lib\\x64 to the linker's folders." },
   ["driver-too-old"] = { "The driver is too old for the CUDA that the program was built with.", "the CUDA version in `nvidia-smi`, beside the program's",
     try = "Use a build for the CUDA version that nvidia-smi shows, or an older one; or else upgrade the driver." },
-  ["driver-too-old/call"] = { "The program makes a call that is newer than the driver.", try = "Upgrade the driver to the toolkit's release, or use a build for the driver's." },
+  ["driver-too-old/call"] = { "The program makes a call that is newer than the driver.", try = "Upgrade the driver. If the GPU has no newer one, use an older release of the program, or a newer GPU." },
   ["driver-dropped-gpu"] = { "This driver no longer supports the GPU.", "`cudacompat check` with the GPU and the driver", try = "Install the last driver branch that does." },
   ["driver-library-mismatch"] = { "The driver's libraries and its kernel module are of different versions.", "/proc/driver/nvidia/version, beside the name of libcuda's file",
     try = "Reboot, if the driver was just upgraded. If it stays, reinstall the driver so that all its packages have one version." },

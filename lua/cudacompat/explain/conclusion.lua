@@ -3,14 +3,16 @@ local causes = require "cudacompat.explain.causes"
 local codes = require "cudacompat.model.codes"
 local commands = require "cudacompat.fixes.commands"
 local core = require "cudacompat.base.core"
-local cures = require "cudacompat.explain.cures"
 local facts = require "cudacompat.model.facts"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local log_notes = require "cudacompat.explain.log_notes"
 local owners = require "cudacompat.explain.owners"
 local rules = require "cudacompat.rules"
 local stated_cures = require "cudacompat.explain.stated_cures"
 local weights = require "cudacompat.explain.weights"
+
+local cures = lazy "cudacompat.explain.cures"
 
 local conclusion = {}
 

@@ -44,6 +44,7 @@ local function with_guess(exact, reading)
     return exact
   end
   elsewhere.weak, elsewhere.guessed = true, nil
+  elsewhere.causes = elsewhere.form == "diagnostic" and "not-cuda/source" or elsewhere.causes
   -- A compiler's verdict on the project's own source explains the vaguer complaints that follow it.
   return lists.join(
     { elsewhere },

@@ -9,9 +9,11 @@ meanings.of_cuda = {
   { "request_for_targets",   "missing invalid",              "arch-list-invalid gpus-hidden" },
   { "optix",                 "unsupported",                  "driver-too-old" },
   { "optix",                 "missing",                      "driver-missing container-misconfigured" },
+  { "encoder version",       "invalid unsupported",          "driver-too-old" },
   { "encoder gpu",           "missing",                      "gpu-lacks-feature gpus-hidden" },
   { "engine target",         "mismatch",                     "no-kernel-image" },
   { "engine",                "mismatch",                     "package-mismatch" },
+  { "for_gpu",               "unsupported",                  "framework-cpu-only/program gpu-lacks-feature" },
   { "operator target",       "unsupported missing",          "no-kernel-image" },
   { "operator cuda",         "missing",                      "framework-cpu-only/extension no-kernel-image" },
   { "library_build cuda",    "missing",                      "framework-no-build library-missing" },
@@ -28,6 +30,7 @@ meanings.of_cuda = {
   { "wheel cuda",            "missing unsupported",          "framework-no-build" },
   { "ptx_target",            "unsupported",                  "arch-too-new" },
   { "ptx",                   "unsupported too_new mismatch", "ptx-too-new" },
+  { "ptx",                   "invalid",                      "no-kernel-image ptx-too-new" },
   { "container driver",      "failed",                       "driver-missing container-misconfigured" },
   { "driver",                "too_old needs",                "driver-too-old" },
   { "driver toolkit",        "missing",                      "no-toolkit driver-too-old" },
@@ -68,6 +71,7 @@ meanings.of_cuda = {
   { "prerequisite cuda",     "missing failed",               "prerequisite-missing" },
   { "framework",             "mismatch",                     "package-mismatch" },
   { "cuda",                  "missing",                      "UNAVAILABLE" },
+  { "cuda",                  "invalid",                      "cuda-call-failed" },
   { "driver",                "failed",                       "driver-failed driver-missing driver-stub-loaded" },
 }
 
@@ -82,6 +86,7 @@ meanings.beside_cuda = {
   { "compiler",              "too_old unsupported",          "host-compiler-unsupported" },
   { "solver",                "",                             "package-mismatch" },
   { "compiler",              "needs",                        "host-compiler-missing" },
+  { "version",               "too_old",                      "package-mismatch/old" },
   { "gpu",                   "unsupported too_old",          "no-kernel-image gpu-lacks-feature" },
   { "gpu",                   "missing",                      "gpus-hidden driver-missing no-gpu framework-cpu-only" },
 }

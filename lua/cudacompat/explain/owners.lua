@@ -87,7 +87,7 @@ local function rebuilt_package(failed, summary)
   local name = failed.notes.leads.package
   local options = lists.words "--no-build-isolation --no-cache-dir --force-reinstall --no-deps"
   return {
-    summary = summary:format(name or "the extension") .. " If its source is a folder of yours, install from that.",
+    summary = summary:format(name or owner_of(failed) == "extension" and "the extension" or "the program") .. " If its source is a folder of yours, install from that.",
     cost = "package",
     packages = name and { { install = { requirements.on(name) }, options = lists.join(options, { "--no-binary", name }) } },
   }
@@ -167,7 +167,7 @@ local advice = { ["prerequisite-missing/isolated"] = in_own_environment }
 advice["no-kernel-image"] = function(failed)
   local gpu, owner = facts.gpus(failed.snapshot)[1] or {}, owner_of(failed)
   local number = gpu.capability and gpu.capability:gsub("%.", "")
-  local target = number and ("sm_%s"):format(number) or "this GPU's own"
+  local target = number and ("sm_%s"):format(number) or "this GPU's capability"
   local of_framework =
     other_build(failed, "Install a build of %s for this GPU: one for CUDA 12.8 or later for an RTX 50, or 12.6 for a GTX 10.")
   local of_extension = rebuilt_package(failed, "Build %s again for this GPU, with " .. target .. " in TORCH_CUDA_ARCH_LIST, or in its setup.py if that has a list.")
@@ -177,7 +177,7 @@ advice["no-kernel-image"] = function(failed)
     return of_extension, of_framework
   end
   return fix_of(
-    ("Build the program again with %s among its targets, in its Makefile or CMAKE_CUDA_ARCHITECTURES; this prints the flags. If it came prebuilt, take a release for this GPU, or a GPU that it names."):format(target),
+    ("Build the program again with %s among its targets, in its Makefile, CMAKE_CUDA_ARCHITECTURES or its own option for them; this prints the flags. If it came prebuilt, take a release for this GPU, or a GPU that it names."):format(target),
     "cudacompat",
     "flags"
   )
@@ -194,9 +194,10 @@ end
 
 advice["library-missing"] = function(failed)
   local library, owner = failed.needs.library, owner_of(failed)
-  local is_of_other_major = owner == "extension" and (library or ""):find "^libcudart"
-  return sdk_for(failed) or library and library_fixes.for_program(failed.snapshot, library),
-    is_of_other_major and rebuilt_package(failed, "Build %s again, with the CUDA of the framework that is installed.")
+  local rebuilt = library
+    and owner ~= "wheel"
+    and rebuilt_package(failed, "Build %s again with the CUDA that is installed, or take its build for that CUDA.")
+  return sdk_for(failed) or library and library_fixes.for_program(failed.snapshot, library), rebuilt
 end
 
 advice["toolkit-incomplete"] = function(failed)
@@ -230,11 +231,35 @@ advice["abi-mismatch"] = function(failed)
     and rebuilt_package(failed, "Take the build of %s for exactly this framework, or build it again here.")
 end
 
-for _, key in ipairs { "arch-too-new", "compile-failed/dialect", "project-rejects-toolkit" } do
-  advice[key] = function(failed)
-    local fix = failed.needs.cuda and toolkit_in(failed, failed.needs.cuda)
-    return fix and maps.merged(fix, { summary = ("Build with CUDA %s. %s"):format(failed.needs.cuda, fix.summary) })
-  end
+---@type cudacompat.Advice
+local function other_toolkit(failed)
+  local fix = failed.needs.cuda and toolkit_in(failed, failed.needs.cuda)
+  return fix and maps.merged(fix, { summary = ("Build with CUDA %s. %s"):format(failed.needs.cuda, fix.summary) })
+end
+
+advice["compile-failed/dialect"], advice["project-rejects-toolkit"] = other_toolkit, other_toolkit
+
+advice["arch-too-new"] = function(failed)
+  local is_at_run_time = failed.quote:find "nvrtc" and not failed.notes.building
+  local summary = "Upgrade the package that brings this NVRTC, such as PyTorch or CuPy, to a build whose CUDA knows the GPU."
+  return is_at_run_time and (other_build(failed, "Upgrade %s to a build whose NVRTC knows this GPU.") or fix_of(summary))
+    or other_toolkit(failed)
+end
+
+advice["jit-only"] = function(failed)
+  return other_build(failed, "Install a build of %s that covers this GPU, or else wait once for the compile.")
+end
+
+advice["framework-no-build"] = function(failed)
+  local name = failed.quote:match "distribution found for ([%w_.-]+)"
+  return name
+    and fix_of(
+      ("Install a version of %s that exists for this Python and CUDA; this lists those. If there is none, use an older Python, or the package for a neighbouring CUDA; a version with a + needs its maker's index."):format(name),
+      "pip",
+      "index",
+      "versions",
+      name
+    )
 end
 
 for _, key in ipairs { "not-cuda/tool", "build-tool-too-old" } do
@@ -258,7 +283,7 @@ end
 ---@return string command that would tell them apart
 function owners.deciding_step(key, failed, is_build)
   local python = (failed.snapshot.environment or {}).python or ""
-  local prefix = python:match "^(/.*)/bin/python$"
+  local prefix = not python:find "/%.local/bin/" and python:match "^(/.*)/bin/python$"
   if key:find "^kernel%-failed" or key:find "^cuda%-call" or key:find "^gpu%-faulty" then
     return "cudacompat selftest"
   end

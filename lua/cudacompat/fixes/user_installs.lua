@@ -198,7 +198,7 @@ function user_installs.toolkit(snapshot, current, release, components)
     fix.summary = ("%s It gets gcc %s as its host compiler."):format(fix.summary, compiler.version)
   end
   return maps.merged(fix, {
-    summary = fix.summary .. " The driver can stay.",
+    summary = fix.summary .. (snapshot.format and " The driver can stay." or ""),
     cost = "tools",
     group = "toolkit without root",
     toolkit = { new = release, replaced = current },

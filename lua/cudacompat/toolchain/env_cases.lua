@@ -123,10 +123,11 @@ function Case:targets(format)
     return gpu.capability
   end)
   local policy, note = active_policy.load(self.options.policy), nil
-  local own = self.keeps_targets and not self.options.gpus and os.getenv(target_variables[format] or "")
+  local names_gpus = (self.options.gpus or {})[1]
+  local own = self.keeps_targets and not names_gpus and os.getenv(target_variables[format] or "")
   if own and flags.plan(maps.merged(request, { arch = own, from = format })) then
     return own
-  elseif policy and policy:setting "arch" and not (self.options.gpus or {})[1] then
+  elseif policy and policy:setting "arch" and not names_gpus then
     request.arch, request.adapt = policy:setting "arch", true
     note = "the targets are from " .. policy:where "arch"
   elseif gpus[1] then

@@ -226,13 +226,16 @@ local rows = {
     "nvml error: unknown error",
   },
   {
+    { causes = "gpus-hidden container-misconfigured driver-missing", survivable = true },
+    "The NVIDIA Driver was not detected",
+  },
+  {
     { causes = "driver-missing", survivable = true }, -- builds need no driver
     "nvidia-smi: command not found",
     "command not found: nvidia-smi",
     "nvidia-smi: not found",
     "Command 'nvidia-smi' not found",
     "'nvidia-smi' is not recognized",
-    "The NVIDIA Driver was not detected",
   },
   {
     "driver-missing",
