@@ -87,6 +87,8 @@
 ---@field level integer
 ---@field line integer
 ---@field words string[]
+---@field program? string
+---@field preparation? "source"|"environment"
 ---@field is_fatal boolean
 ---@field ends_path boolean
 
@@ -94,6 +96,11 @@
 ---@field words string[] one that is not known stands as it was written, with its dollar sign
 ---@field line integer
 ---@field branch integer 0 where it always runs; else the same for all commands of one branch
+---@field written? string this and the rest come with a caller; src/shell/script.h describes them
+---@field folder? string
+---@field is_conditional? boolean
+---@field is_fallback? boolean
+---@field is_followed? boolean
 
 ---@alias cudacompat.ScriptSteps { [integer]: cudacompat.ScriptStep, is_incomplete: boolean }
 
@@ -151,6 +158,7 @@
 ---@field model_process fun(program: string?, library_path: string?): cudacompat.CoreProcess
 ---@field run fun(words: string[], seconds: number, workshop: string?): string, string, string?, integer its output, how it ended, why, and its status; src/platform/process.h explains `workshop`
 ---@field relay fun(words: string[]): { status: integer, signal?: integer, was_stopped: boolean, problem?: string, output: string } runs a command on our own streams
+---@field fork_for_answer fun(seconds: number): string|fun(answer: string)|nil in the copy, a function that gives the answer and ends it; here, that answer if it came in time
 ---@field end_by_signal fun(signal: integer)
 ---@field symlink fun(target: string, path: string): boolean
 ---@field temporary_folder fun(): { path: string, close: fun() }?, string?, string? closing or collecting it removes all that it holds
@@ -196,7 +204,7 @@
 ---@field clean_log fun(piece: string, previous: string, is_last: boolean): string, string the text, and what to give again
 ---@field strip_secrets fun(text: string): string with stars for passwords and tokens; cut a line only after this
 ---@field read_script fun(text: string, marker: string, programs: table<string, string>): cudacompat.ScriptSteps, { line: integer, text: string }[] and its directives
----@field script_commands fun(text: string): cudacompat.ScriptCommand[], boolean and whether the rest was not understood
+---@field script_commands fun(text: string, arguments: string[]?, variables: string[]?, watched: string[]?, inherits: boolean?): cudacompat.ScriptCommand[], boolean and whether the rest was not understood
 ---@field toml fun(text: string): table?, string?, integer? or a problem and its line; a number or a date is given as its text
 ---@field yaml fun(text: string): any, string?, integer? likewise, and every scalar is a text
 ---@field contains fun(text: string, wanted: string): boolean

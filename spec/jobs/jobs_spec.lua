@@ -14,7 +14,7 @@ local policy = policies.load { "spec/formats/policy-1.lua" }
 
 local function used(script, map, comment)
   local uses = jobs.uses({ script = script, comment = comment }, module_maps.new(policy, map))
-  return table.concat(lists.map(uses, jobs.declaration), " ")
+  return table.concat(lists.map(uses, require("cudacompat.jobs.uses").text), " ")
 end
 
 describe("a job's script", function()
@@ -50,7 +50,7 @@ describe("a job's script", function()
     [NEW .. "ml cudnn/v8.9-cuda-12.X; app"] = "cuda=13.0",
     ["ml GROMACS/2025-CUDA-13.0.0; app"] = "cuda=13.0.0",
     [NEW .. "ml cuDNN/8.9-CUDA-12.1.1; app"] = "cuda=12.1.1",
-    ["ml PyTorch/2.8.0; app"] = "framework=pytorch=2.8.0",
+    ["ml PyTorch/2.8.0; app"] = "framework=pytorch=2.8.0,soft=1",
     ["ml cudatoolkit/24.5_12.4; app"] = "cuda=12.4",
     ["ml cuda-13.0.0-gcc-12.2.0-zzzzzzz; app"] = "cuda=13.0.0",
     ["#CUDACOMPAT framework=jax\n#CUDACOMPAT cuda=13.0\nml CUDA/12.4"] = "cuda=13.0,framework=jax",

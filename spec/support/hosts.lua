@@ -45,16 +45,18 @@ function hosts.lmod(folder, own, examples)
 end
 
 -- Runs a script beside a controller whose policy is folder/policy.lua.
--- Options: `examples`, a folder of them; `release`, one of spec/toolkits.txt; `compute`, the nodes that run jobs.
+-- Options: `examples`, a folder of them; `release`, one of spec/toolkits.txt; `compute`, the nodes that run jobs;
+-- `cli`, to have the hook in sbatch; `controller = false`, to have none in the controller.
 function hosts.slurm(folder, nodes, script, options)
   options = options or {}
   needs.program "ip"
   needs.user_namespace()
   system.write(folder .. "/nodes.conf", nodes)
-  system.write(
-    folder .. "/job_submit.lua",
-    example("job_submit.lua", "slurm", folder, options.examples, options.release)
-  )
+  for name, is_wanted in pairs { ["job_submit.lua"] = options.controller ~= false, ["cli_filter.lua"] = options.cli } do
+    if is_wanted then
+      system.write(folder .. "/" .. name, example(name, "slurm", folder, options.examples, options.release))
+    end
+  end
   return system.output {
     "env",
     "COMPUTE=" .. (options.compute or ""),

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Starts a Slurm controller on loopback, runs a script beside it, and stops it. Run it under
 # `unshare --net`, as the user nobody: as root it would call setgroups, which a user namespace forbids.
-# FOLDER holds nodes.conf and job_submit.lua. Each node that $COMPUTE names runs jobs.
+# FOLDER holds nodes.conf, and may hold job_submit.lua and cli_filter.lua. Each node that $COMPUTE names runs jobs.
 # Usage: slurm.sh PACKAGES FOLDER SCRIPT
 set -eu
 packages=$1 folder=$2
@@ -42,8 +42,9 @@ SlurmdPidFile=$folder/%n.pid
 SlurmdLogFile=$folder/%n.log
 SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
 ReturnToService=2
-JobSubmitPlugins=lua
 CONF
+[ ! -e "$folder/job_submit.lua" ] || echo JobSubmitPlugins=lua >>"$SLURM_CONF"
+[ ! -e "$folder/cli_filter.lua" ] || echo CliFilterPlugins=lua >>"$SLURM_CONF"
 # Slurm would spend ten seconds on each name that it cannot look up.
 sed 's/^NodeName=[^ ]*/& NodeAddr=127.0.0.1/' "$folder/nodes.conf" >>"$SLURM_CONF"
 

@@ -96,10 +96,31 @@ static int core_end_by_signal(lua_State *L) {
   return 0;
 }
 
+static int give_answer(lua_State *L) {
+  const char *answer = lua_tostring(L, 1);
+  process_answer((int)lua_tointeger(L, lua_upvalueindex(1)), answer ? answer : "");
+  return 0;
+}
+
+static int core_fork_for_answer(lua_State *L) {
+  double seconds = luaL_checknumber(L, 1);
+  struct arena *arena = push_arena(L);
+  const char *answer = NULL;
+  int channel = -1;
+  if (process_fork(arena, seconds, &channel, &answer)) {
+    lua_pushinteger(L, channel);
+    lua_pushcclosure(L, give_answer, 1);
+  } else {
+    lua_pushstring(L, answer);
+  }
+  return finish(arena, 1);
+}
+
 void open_process(lua_State *L) {
   static const luaL_Reg functions[] = {{"probe", core_probe},
                                        {"run", core_run},
                                        {"relay", core_relay},
+ {"fork_for_answer", core_fork_for_answer},
                                        {"end_by_signal", core_end_by_signal},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

@@ -7,7 +7,11 @@ static void push_step(lua_State *L, const struct step *step) {
   static const char *const kinds[] = {
       [STEP_START] = "start",         [STEP_MODULE] = "module",   [STEP_WORK] = "work",
       [STEP_UNRELATED] = "unrelated", [STEP_UNKNOWN] = "unknown", [STEP_LEAVE] = "leave"};
-  lua_createtable(L, 0, 6);
+  static const char *const preparations[] = {
+      [PREPARED_BY_SOURCE] = "source", [PREPARED_ENVIRONMENT] = "environment"};
+  lua_createtable(L, 0, 8);
+  set_string(L, "program", step->program);
+  set_string(L, "preparation", preparations[step->preparation]);
   set_string(L, "kind", kinds[step->kind]);
   set_integer(L, "before", step->before + 1);
   set_integer(L, "level", step->level);
@@ -46,12 +50,20 @@ static int core_read_script(lua_State *L) {
   return finish(arena, 2);
 }
 
+/* (text, arguments, variables, watched, inherits); all but the first are the caller's, if any */
 static int core_script_commands(lua_State *L) {
   struct bytes text;
   struct list commands = {0};
   text.data = luaL_checklstring(L, 1, &text.size);
+  bool has_caller = !lua_isnoneornil(L, 2);
+  struct caller caller = {.inherits = lua_toboolean(L, 5)};
   struct arena *arena = push_arena(L);
-  bool is_whole = script_commands(arena, text, &commands);
+  if (has_caller) {
+    caller.arguments = check_strings(L, 2, arena);
+    caller.variables = check_strings(L, 3, arena);
+    caller.watched = check_strings(L, 4, arena);
+  }
+  bool is_whole = script_commands(arena, text, has_caller ? &caller : NULL, &commands);
   lua_newtable(L);
   for (size_t i = 0; i < commands.count; i++) {
     const struct command *command = commands.items[i];
@@ -59,6 +71,11 @@ static int core_script_commands(lua_State *L) {
     set_strings(L, "words", command->words);
     set_integer(L, "line", command->line);
     set_integer(L, "branch", command->branch);
+    set_string(L, "written", command->written);
+    set_string(L, "folder", command->folder);
+    set_boolean(L, "is_conditional", command->is_conditional);
+    set_boolean(L, "is_fallback", command->is_fallback);
+    set_boolean(L, "is_followed", command->is_followed);
     append(L);
   }
   lua_pushboolean(L, !is_whole);

@@ -27,6 +27,14 @@ struct process_request {
 
 struct process_result process_run(struct arena *arena, struct process_request request);
 
+/* Starts a copy of this process that shares no stream with it, and outlives it if it has to.
+   In the copy it returns true, and sets `channel`. Here it waits for the answer, for at most
+   `seconds`; `answer` stays NULL if none came. */
+bool process_fork(struct arena *arena, double seconds, int *channel, const char **answer);
+
+/* For that copy, which it ends. */
+void process_answer(int channel, const char *answer);
+
 bool process_has_terminal(int descriptor);
 
 /* Seconds on a clock that is never set. */

@@ -29,6 +29,8 @@ static struct paths assign_word(struct reader *reader, struct word word, bool is
   const char *sign = name.data + name.size;
   if (!name.size)
     return in;
+  if (reader->caller)
+    return list_assignment(reader, word, ROLE_PROGRAM, is_sure, in);
   struct word value = {{sign + 1, word.text.size - name.size - (name.size < word.text.size)},
                        false};
   /* What is dead in one round of a loop may run in the next. */
@@ -42,6 +44,8 @@ static struct paths assign_word(struct reader *reader, struct word word, bool is
   note_value(reader, value.text);
   if (is_word((struct word){name, true}, "IFS") && is_sure)
     give_up(reader);
+  if (is_word((struct word){name, true}, "PATH") || is_word((struct word){name, true}, "PYTHONPATH"))
+    prepare(reader, PREPARED_BY_SOURCE);
   return overrides_modules(name, value.text) ? lose_track(reader, in) : in;
 }
 
@@ -55,7 +59,9 @@ static struct paths declare(struct reader *reader, const struct words *words, en
     if (word.text.data[0] == '"' || word.text.data[0] == '\'')
       word.text = (struct bytes){word.text.data + 1, word.text.size - 1};
     bool is_whole = word.text.data == words->items[i].text.data && is_assignment(word);
-    if (role != ROLE_EXPORT || name_length(word.text.data) < word.text.size)
+    if (reader->caller && role == ROLE_EXPORT)
+      in = list_assignment(reader, word, role, word.text.data == words->items[i].text.data, in);
+    else if (role != ROLE_EXPORT || name_length(word.text.data) < word.text.size)
       in = assign_word(reader, word, is_sure && is_whole, in);
   }
   return in;
@@ -113,7 +119,7 @@ static struct outcome call(struct reader *reader, const char *body, const struct
 }
 
 void read_definition(struct reader *reader, struct word name) {
-  bool was_defining = reader->is_defining, is_conditional = reader->depth > 1;
+  bool was_defining = reader->is_defining, is_conditional = reader->caller ? reader->doubts : reader->depth > 1;
   if (skip_text(reader, "(") && !skip_text(reader, ")"))
     give_up(reader);
   skip_lines(reader);
@@ -122,7 +128,11 @@ void read_definition(struct reader *reader, struct word name) {
     give_up(reader);
     return;
   }
-  function->role = is_conditional ? ROLE_SOURCE : ROLE_FUNCTION;
+  /* The set-up files of conda and Lmod define those as functions, and they mean what they did. */
+  bool is_kept =
+      reader->caller && (function->role == ROLE_ACTIVATOR || function->role == ROLE_MODULE);
+  if (!is_kept)
+    function->role = is_conditional ? ROLE_SOURCE : ROLE_FUNCTION;
   function->body = reader->now.at;
   unsigned changes = reader->changes;
   reader->is_defining = true;
@@ -147,10 +157,13 @@ static struct outcome run_exit(struct reader *reader, const struct words *words,
 
 static bool switches_environment(const struct words *words) {
   static const char *const verbs[] = {"activate", "deactivate", "workon", "load", "unload"};
-  for (size_t i = 0; i < words->count && i < 3; i++)
+  for (size_t i = 0; i < words->count && i < 3; i++) {
+    if (bytes_find(words->items[i].text, "/activate"))
+      return true;
     for (size_t k = 0; k < COUNT_OF(verbs); k++)
       if (is_word(words->items[i], verbs[k]))
         return true;
+  }
   return false;
 }
 
@@ -181,29 +194,17 @@ static void drop_first(struct words *words) {
   memmove(words->items, words->items + 1, --words->count * sizeof *words->items);
 }
 
-static void list_command(struct reader *reader, const struct words *words) {
-  enum { MOST_COMMANDS = 4096 };
-  struct command *command = arena_alloc(reader->arena, sizeof *command);
-  *command = (struct command){{0}, line_at(reader, words->items[0].text.data), reader->branch};
-  for (size_t i = 0; i < words->count; i++) {
-    struct bytes written = words->items[i].text;
-    struct list fields = fields_of(reader, &words->items[i], 1);
-    if (fields.count && !fields.items[0])
-      fields.items[0] = text_slice(reader->arena, written.data, written.size);
-    list_extend(reader->arena, &command->words, fields);
-  }
-  list_add(reader->arena, reader->commands, command);
-  if (words->has_more || reader->commands->count == MOST_COMMANDS)
-    give_up(reader);
-}
-
 static struct outcome run(struct reader *reader, struct words *words, struct paths in) {
   struct word *first = words->items;
   const char *text = first->is_plain ? NULL : value_of(reader, *first);
   const struct name *name =
       name_find(reader, text ? (struct bytes){text, strlen(text)} : first->text);
   enum role role = name ? name->role : ROLE_PROGRAM;
+  if (reader->caller && role == ROLE_TRUE && is_live(in))
+    fields_of(reader, words->items, words->count); /* for ${NAME:=value} */
   if (reader->commands && role != ROLE_FUNCTION && (role <= ROLE_MODULE || role == ROLE_EXEC)) {
+    if (reader->caller)
+      return list_for_caller(reader, words, role, in);
     if (is_live(in))
       list_command(reader, words);
     return reader->conditions ? undecided(in)
@@ -216,6 +217,7 @@ static struct outcome run(struct reader *reader, struct words *words, struct pat
     return run_module(reader, words, in);
   case ROLE_SOURCE:
     forget_since(reader, 0);
+    prepare(reader, switches_environment(words) ? PREPARED_ENVIRONMENT : PREPARED_BY_SOURCE);
     return undecided(lose_track(reader, in));
   case ROLE_CHMOD: /* what a job has to make executable is most likely a script */
     for (size_t i = 2; i < words->count; i++)
@@ -251,13 +253,17 @@ static struct outcome run(struct reader *reader, struct words *words, struct pat
   case ROLE_SHIFT:
     if (is_live(in))
       read_settings(reader, words);
+    if (reader->caller)
+      return list_for_caller(reader, words, role, in);
     reader->arguments.count = reader->is_defining ? reader->arguments.count : 0;
     return undecided(in);
   default:
     /* Behind a variable there may be `module` itself. */
     if ((!first->is_plain || (name && name->role == ROLE_ACTIVATOR)) &&
-        (switches_environment(words) || (text && strchr(text, ' '))))
+        (switches_environment(words) || (text && strchr(text, ' ')))) {
+      prepare(reader, PREPARED_ENVIRONMENT);
       return undecided(lose_track(reader, in));
+    }
     if (text && *text)
       first->text = (struct bytes){text, strlen(text)};
     struct outcome outcome = undecided(is_live(in) ? run_program(reader, words, in) : in);
@@ -291,7 +297,8 @@ struct outcome read_simple(struct reader *reader, struct paths paths) {
     give_up(reader);
   /* Before a command, they hold for that command alone. */
   for (bool is_alone = assignments == words.count; assignments && words.count; assignments--) {
-    paths = assign_word(reader, words.items[0], is_alone, paths);
+    if (is_alone || !reader->caller || text_after(words.items[0].text.data, "PATH="))
+      paths = assign_word(reader, words.items[0], is_alone, paths);
     drop_first(&words);
   }
   struct outcome outcome = words.count ? run(reader, &words, paths) : undecided(paths);

@@ -61,7 +61,7 @@ static struct matching read_patterns(struct reader *reader, const char *subject)
     struct word word = read_word(reader);
     const char *pattern = subject ? value_of(reader, word) : NULL;
     bool has_quotes = pattern && strlen(pattern) != word.text.size;
-    bool is_decided = pattern && !strpbrk(pattern, has_quotes ? "*?[\\" : "[");
+    bool is_decided = is_known_text(pattern) && !strpbrk(pattern, has_quotes ? "*?[\\" : "[");
     bool matches = is_word(word, "*") || (is_decided && name_matches(pattern, subject));
     matching = (struct matching){matching.may || matches || !is_decided, matching.must || matches};
   } while (skip_text(reader, "|"));
@@ -72,6 +72,7 @@ static struct matching read_patterns(struct reader *reader, const char *subject)
 
 static struct outcome read_case(struct reader *reader, struct paths paths) {
   const char *subject = value_of(reader, read_word(reader));
+  subject = is_known_text(subject) ? subject : NULL;
   struct outcome outcome = {0};
   struct paths none = {0}, earlier = none;
   skip_lines(reader);
@@ -159,7 +160,7 @@ static struct outcome read_for(struct reader *reader, struct paths paths) {
   bool has_list = skip_text(reader, "in"), is_known = has_list;
   for (struct word word; has_list && (word = read_word(reader)).text.size;) {
     struct list fields = fields_of(reader, &word, 1);
-    bool is_unknown = fields.count && !fields.items[0];
+    bool is_unknown = fields.count && !is_known_text(fields.items[0]);
     bool is_pattern = !memchr(word.text.data, '$', word.text.size) && word.text.data[0] != '`';
     loop.may_be_empty &= !is_pattern && (is_unknown || !fields.count);
     is_known &= !is_unknown;

@@ -5,7 +5,9 @@ struct outcome in_branch(struct reader *reader, read_function *read, struct path
                          struct paths others) {
   unsigned clock = reader->clock;
   reader->depth++; /* so that a function which is defined in it counts as conditional */
+  reader->doubts += is_live(others);
   struct outcome outcome = read(reader, taken);
+  reader->doubts -= is_live(others);
   reader->depth--;
   if (is_live(others))
     forget_since(reader, clock);
@@ -17,7 +19,12 @@ struct outcome in_subshell(struct reader *reader, read_function *read, struct pa
   unsigned clock = reader->clock, changes = reader->changes;
   reader->now.exited = reader->now.returned = reader->now.broken = (struct paths){0};
   reader->level++;
+  bool is_listed = reader->caller && is_live(paths);
+  if (is_listed)
+    list_words(reader, "(", NULL, NULL);
   struct outcome outcome = read(reader, paths);
+  if (is_listed)
+    list_words(reader, ")", NULL, NULL);
   struct paths jumped =
       either(reader->now.exited, either(reader->now.returned, reader->now.broken));
   outcome.succeeded = either(outcome.succeeded, jumped);
@@ -88,9 +95,11 @@ static struct outcome read_chain(struct reader *reader, struct paths paths) {
     skip_lines(reader);
     reader->follows_failure = !is_and;
     reader->may_recover |= !is_and && reader->programs != programs;
+    reader->fallbacks += !is_and;
     struct outcome right = is_and ? in_branch(reader, read_pipeline, left.succeeded, left.failed)
                                   : in_branch(reader, read_pipeline,
                                               either(left.failed, left.refused), left.succeeded);
+    reader->fallbacks -= !is_and;
     if (is_and) {
       right.failed = either(right.failed, left.failed);
       right.refused = either(right.refused, left.refused);

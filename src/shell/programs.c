@@ -23,6 +23,8 @@ static enum role role_of(const struct reader *reader, struct word word) {
       return ROLE_UNRELATED;
   }
   const struct name *known = name_find(reader, name);
+  if (!known && name.size > strlen("apptainer") && (bytes_find(name, "singularity") || bytes_find(name, "apptainer")))
+    return ROLE_UNRELATED; /* a site's wrapper */
   if (!known && reader->has_wrapper && memchr(name.data, '$', name.size))
     return ROLE_UNRELATED;
   return known ? known->role : ROLE_PROGRAM;
@@ -46,16 +48,30 @@ void note_value(struct reader *reader, struct bytes value) {
   }
 }
 
-/* The command only asks a program for its version. */
+/* The command only asks a program for its version, or makes an environment. */
 static bool is_inquiry(const struct words *words) {
+  bool is_python = starts_with((struct word){base_name(words->items[0]), true}, "python");
   for (size_t i = 1; i < words->count; i++) {
     struct word word = words->items[i];
+    bool is_module = i == 2 && is_word(words->items[1], "-m");
     if (is_word(word, "--version") || is_word(word, "-version") || is_word(word, "--help") ||
-        (i == 1 && is_word(word, "-V")) ||
-        (i == 1 && is_word(word, "-c") && starts_with(words->items[0], "python")))
+        (i == 1 && (is_word(word, "-V") || (is_python && is_word(word, "-c")))) ||
+        (is_module && (is_word(word, "venv") || is_word(word, "virtualenv"))))
       return true;
   }
   return false;
+}
+
+static bool installs_packages(const struct words *words) {
+  for (size_t i = 1; i < words->count && i < 4; i++)
+    if (is_word(words->items[i], "install") && bytes_find(words->items[i - 1].text, "pip"))
+      return true;
+  return false;
+}
+
+static const char *program_named(struct reader *reader, struct word word) {
+  const char *value = word.is_plain ? NULL : value_of(reader, word);
+  return value ? value : text_slice(reader->arena, word.text.data, word.text.size);
 }
 
 /* A launcher's options are not known, so any of its words may be the program. */
@@ -77,6 +93,8 @@ static struct step launched(struct reader *reader, const struct words *words) {
           (role == ROLE_UTILITY && !has_program))
         return unrelated;
       has_program |= role != ROLE_LAUNCHER;
+      if (role != ROLE_LAUNCHER && (!step.program || bytes_find(base_name(word), "python")))
+        step.program = program_named(reader, word);
     }
   }
   return has_program ? step : unrelated;
@@ -101,6 +119,8 @@ bool has_work_already(const struct reader *reader, struct paths paths) {
 }
 
 struct paths run_program(struct reader *reader, const struct words *words, struct paths in) {
+  if (installs_packages(words))
+    prepare(reader, PREPARED_ENVIRONMENT);
   if (!is_word(words->items[0], "srun") && has_work_already(reader, in))
     return in;
   struct step step = {.kind = STEP_UNRELATED};
@@ -110,7 +130,8 @@ struct paths run_program(struct reader *reader, const struct words *words, struc
   if (role == ROLE_LAUNCHER)
     step = launched(reader, words);
   else if (role != ROLE_UNRELATED && role != ROLE_ACTIVATOR)
-    step.kind = STEP_WORK;
+    step = (struct step){.kind = STEP_WORK, .program = program_named(reader, words->items[0])};
+  step.preparation = step.kind == STEP_WORK ? reader->preparation : PREPARED_NOTHING;
   reader->programs += step.kind == STEP_WORK;
   if (is_inquiry(words) || reader->may_recover || wraps_unrelated(reader, words))
     step = (struct step){.kind = STEP_UNRELATED};

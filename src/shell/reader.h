@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+enum { MOST_BYTES = 256 << 10, BREAK = '\1' /* between the fields of a value */ };
 enum { MOST_STEPS = 256, MOST_WORDS = 160, MOST_DOCUMENTS = 8, MOST_DEPTH = 48, NAME_SLOTS = 1024 };
 
 /* A set of paths, each by the index of its last step. */
@@ -91,6 +92,13 @@ struct reader {
   struct list *commands; /* where those are asked for, in the place of steps */
   unsigned branch, branches;
 
+  const struct caller *caller;
+  char *texts; /* the script and then the files that it sources, up to `end` */
+  const char *script_end, *source; /* where the first of those ends; the path of the present one */
+  size_t script_line;              /* the last that was reached */
+  unsigned doubts, fallbacks;      /* undecided branches that the text is in; those after || */
+  bool has_unseen_variables;
+
   struct name *names;
   size_t name_count;
   struct list script_endings;
@@ -100,6 +108,7 @@ struct reader {
 
   bool exits_on_error, has_wrapper; /* a variable holds the command of a container or a shell */
   unsigned conditions, depth, level, loops, changes, jumps;
+  enum preparation preparation;
   unsigned programs; /* counts those that were met */
   bool may_recover;  /* what runs now depends on a program's status, so it may be a fallback */
   bool is_defining, follows_failure, has_module_functions;
@@ -136,6 +145,14 @@ static inline struct paths going_on(struct outcome outcome) {
   return either(outcome.succeeded, outcome.failed);
 }
 
+static inline void prepare(struct reader *reader, enum preparation preparation) {
+  reader->preparation = preparation > reader->preparation ? preparation : reader->preparation;
+}
+
+static inline bool is_known_text(const char *value) {
+  return value && !strchr(value, '$');
+}
+
 static inline bool is_word(struct word word, const char *text) {
   return word.text.size == strlen(text) && memcmp(word.text.data, text, word.text.size) == 0;
 }
@@ -160,6 +177,7 @@ void skip_lines(struct reader *reader);
 void skip_arithmetic(struct reader *reader);
 bool skip_redirection(struct reader *reader);
 struct word read_word(struct reader *reader); /* empty at an operator */
+const char *end_of_expansion(struct reader *reader, const char *at, bool is_quoted);
 struct name *peek_name(struct reader *reader);
 
 /* Also continued lines and a comment. These two run several times for each word. */
@@ -187,6 +205,19 @@ const char *array_of(struct reader *reader, struct word word); /* likewise, from
 const char *value_of(struct reader *reader, struct word word); /* NULL if it is not known */
 struct list fields_of(struct reader *reader, const struct word *words, size_t count);
 struct outcome test_of(struct reader *reader, const struct words *words, struct paths paths);
+
+/* expansions.c, for a reader that has a caller */
+const char *variable_of(struct reader *reader, struct bytes name); /* NULL if it is unset */
+const char *expansion_at(struct reader *reader, const char **at, bool is_quoted);
+const char *path_in_folder(struct reader *reader, const char *path); /* NULL if it is not known */
+
+/* listing.c */
+struct command *list_command(struct reader *reader, const struct words *words);
+void list_words(struct reader *reader, const char *first, const char *second, const char *third);
+struct paths list_assignment(struct reader *reader, struct word word, enum role role, bool is_sure,
+                             struct paths in);
+struct outcome list_for_caller(struct reader *reader, const struct words *words, enum role role,
+                               struct paths in);
 
 /* commands.c */
 struct outcome read_simple(struct reader *reader, struct paths paths);

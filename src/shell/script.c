@@ -1,7 +1,5 @@
 #include "shell/reader.h"
 
-enum { MOST_BYTES = 256 << 10 };
-
 static bool is_for_a_shell(struct bytes text) {
   return !text_after(text.data, "#!") ||
          bytes_find((struct bytes){text.data, strcspn(text.data, "\n")}, "sh");
@@ -47,9 +45,26 @@ static bool start_reading(struct reader *reader, struct bytes text,
   return size == text.size;
 }
 
-bool script_commands(struct arena *arena, struct bytes text, struct list *commands) {
-  struct reader reader = {.arena = arena, .marker = "#\1", .commands = commands};
-  bool is_whole = start_reading(&reader, text, &(struct programs){"", "", "", "", ""});
+/* A function's body may lie in any file that was sourced, so all are kept in one text. */
+static void start_with_caller(struct reader *reader) {
+  size_t size = (size_t)(reader->end - reader->start);
+  reader->texts = arena_alloc(reader->arena, MOST_BYTES + size + 2);
+  memcpy(reader->texts, reader->start, size);
+  reader->texts[size] = '\n';
+  reader->start = reader->now.at = reader->counted_to = reader->last_directive = reader->texts;
+  reader->end = reader->script_end = reader->texts + size + 1;
+  reader->source = list_first(reader->caller->arguments);
+  for (size_t i = 1; i < reader->caller->arguments.count; i++)
+    list_add(reader->arena, &reader->arguments, reader->caller->arguments.items[i]);
+}
+
+bool script_commands(struct arena *arena, struct bytes text, const struct caller *caller,
+                     struct list *commands) {
+  struct reader reader = {.arena = arena, .marker = "#\1", .commands = commands, .caller = caller};
+  const char *activators = caller ? "conda mamba micromamba spack workon" : "";
+  bool is_whole = start_reading(&reader, text, &(struct programs){"", "", "", activators, ""});
+  if (caller)
+    start_with_caller(&reader);
   struct paths live = {{1}};
   for (skip_lines(&reader); *reader.now.at && !reader.is_lost;)
     live = going_on(read_statement(&reader, live));

@@ -1,13 +1,14 @@
 /* What words stand for, as far as the script's own text decides it. */
+#include "platform/files.h"
 #include "shell/reader.h"
 
 #include <stdlib.h>
 
-enum { LONGEST_VALUE = 256, BREAK = '\1' };
+enum { LONGEST_VALUE = 256, LONGEST_WITH_CALLER = 4096 };
 
 struct value {
-  char text[LONGEST_VALUE + 1];
-  size_t size;
+  char text[LONGEST_WITH_CALLER + sizeof HOLE];
+  size_t size, limit;
   bool splits, has_quotes;
   bool keeps_patterns; /* an installer's words, such as jax[cuda12], match no file */
 };
@@ -21,7 +22,7 @@ size_t name_length(const char *text) {
 }
 
 static bool add(struct value *value, char c) {
-  if (value->size == LONGEST_VALUE)
+  if (value->size == value->limit)
     return false;
   value->text[value->size++] = c;
   return true;
@@ -70,10 +71,17 @@ static const char *variable_at(const struct reader *reader, const char **at) {
   return !has_braces || (**at && *(*at)++ == '}') ? found : NULL;
 }
 
-static bool expand(const struct reader *reader, struct word word, struct value *value) {
+/* `at` is past a tilde. */
+static bool is_home(struct word word, const char *at) {
+  return at == word.text.data + 1 || at[-2] == ':';
+}
+
+/* NOLINTBEGIN(misc-no-recursion): an expansion holds words, and MOST_DEPTH bounds it */
+static bool expand(struct reader *reader, struct word word, struct value *value) {
   const char *at = word.text.data, *end = at + word.text.size;
   bool is_known = true;
   value->keeps_patterns = reader->commands;
+  value->limit = reader->caller ? LONGEST_WITH_CALLER : LONGEST_VALUE;
   for (char quote = '\0'; at < end && is_known;) {
     char c = *at++;
     if (c == quote || (!quote && (c == '\'' || c == '"'))) {
@@ -83,18 +91,20 @@ static bool expand(const struct reader *reader, struct word word, struct value *
       is_known = add(value, c);
     } else if (c == '\\' && at < end && (!quote || strchr("$`\"\\\n", *at))) {
       is_known = *at++ == '\n' || add(value, at[-1]);
-    } else if (c == '$') {
-      const char *text = variable_at(reader, &at);
+    } else if (c == '$' || (reader->caller && (c == '`' || (c == '~' && !quote && is_home(word, at))))) {
+      const char *text = reader->caller ? expansion_at(reader, &at, quote) : variable_at(reader, &at);
       for (is_known = text; is_known && *text; text++)
         is_known = quote ? add(value, *text) : add_unquoted(value, *text);
-    } else if (c == '`' || (!quote && ((c == '~' && at[0] != '=') || c == '{' || c == '('))) {
+    } else if (!reader->caller &&
+               (c == '`' || (!quote && ((c == '~' && at[0] != '=') || c == '{' || c == '(')))) {
       is_known = false;
     } else {
       is_known = quote ? add(value, c) : add_unquoted(value, c);
     }
   }
-  value->text[value->size] = '\0';
-  return is_known;
+  const char *ending = reader->caller && !is_known ? HOLE : "";
+  memcpy(value->text + value->size, ending, strlen(ending) + 1);
+  return is_known || reader->caller;
 }
 
 static void start_value(struct value *value, bool splits) {
@@ -108,6 +118,8 @@ const char *value_of(struct reader *reader, struct word word) {
   start_value(&value, false);
   return expand(reader, word, &value) ? text_copy(reader->arena, value.text) : NULL;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 const char *array_of(struct reader *reader, struct word word) {
   struct value value;
@@ -145,7 +157,7 @@ static bool is_number(const char *text) {
 }
 
 static enum truth compare(const char *a, struct word symbol, const char *b) {
-  if (!a || !b || !*a || !*b || strpbrk(a, " \t\n*?[") || strpbrk(b, " \t\n*?["))
+  if (!is_known_text(a) || !is_known_text(b) || !*a || !*b || strpbrk(a, " \t\n*?[") || strpbrk(b, " \t\n*?["))
     return UNDECIDED;
   bool are_numbers = is_number(a) && is_number(b);
   if (is_word(symbol, "=") || is_word(symbol, "==") || (are_numbers && is_word(symbol, "-eq")))
@@ -155,20 +167,40 @@ static enum truth compare(const char *a, struct word symbol, const char *b) {
   return UNDECIDED;
 }
 
+/* A file that is absent may yet be made by the job, or by one before it. */
+static enum truth test_one(struct reader *reader, struct word symbol, const char *value) {
+  if (!is_known_text(value))
+    return UNDECIDED;
+  if (is_word(symbol, "-n") || is_word(symbol, "-z")) {
+    bool is_plain = (*value || reader->caller) && !strpbrk(value, " \t\n");
+    return !is_plain ? UNDECIDED : is_word(symbol, *value ? "-n" : "-z") ? YES : NO;
+  }
+  const char *path = reader->caller && *value ? path_in_folder(reader, value) : NULL;
+  enum file_kind kind = path ? file_info(path).kind : FILE_ABSENT;
+  bool is_met = is_word(symbol, "-e")   ? kind != FILE_ABSENT
+                : is_word(symbol, "-d") ? kind == FILE_FOLDER
+                : is_word(symbol, "-x") ? path && is_program(path)
+                                        : is_word(symbol, "-f") && kind == FILE_REGULAR;
+  return is_met ? YES : UNDECIDED;
+}
+
 /* `words` are `test`, `[` or `[[`, and what follows. */
 struct outcome test_of(struct reader *reader, const struct words *words, struct paths paths) {
   const struct word *word = words->items;
   size_t count =
       is_live(paths) && !words->has_more ? words->count - (word->text.data[0] == '[') : 0;
+  bool is_negated = count > 3 && is_word(word[1], "!");
+  word += is_negated;
+  count -= is_negated;
   enum truth truth = UNDECIDED;
   if (count == 4) {
     const char *left = value_of(reader, word[1]);
     truth = compare(left, word[2], left ? value_of(reader, word[3]) : NULL);
-  } else if (count == 3 && (is_word(word[1], "-n") || is_word(word[1], "-z"))) {
-    const char *value = value_of(reader, word[2]);
-    if (value && *value && !strpbrk(value, " \t\n"))
-      truth = is_word(word[1], "-n") ? YES : NO;
+  } else if (count == 3) {
+    truth = test_one(reader, word[1], value_of(reader, word[2]));
   }
+  if (is_negated && truth != UNDECIDED)
+    truth = truth == YES ? NO : YES;
   struct paths none = {0};
   return (struct outcome){.succeeded = truth == NO ? none : paths,
                           .failed = truth == YES ? none : paths};

@@ -143,7 +143,7 @@ static void skip_expansion(struct reader *reader, bool is_quoted) {
   } else if (at[0] == '{') {
     skip_to(reader, '}', is_quoted ? "\\\"`$" : "\\\"`$'");
     const char *after = at + 1 + name_length(at + 1);
-    if (after[*after == ':'] == '=')
+    if (after[*after == ':'] == '=' && !reader->caller)
       forget_named(reader, at);
   } else if (at[0] == '\'' && !is_quoted) {
     reader->now.at++;
@@ -165,6 +165,15 @@ static void skip_special(struct reader *reader, bool is_quoted) {
     skip_to(reader, c, "\\");
   else if (c == '$')
     skip_expansion(reader, is_quoted);
+}
+
+const char *end_of_expansion(struct reader *reader, const char *at, bool is_quoted) {
+  struct place place = reader->now;
+  reader->now.at = at;
+  skip_special(reader, is_quoted);
+  const char *end = reader->now.at;
+  reader->now = reader->is_lost ? reader->now : place;
+  return end;
 }
 
 /* The parenthesis of an array, or of a pattern such as !(*.log). */

@@ -1,5 +1,6 @@
 -- Runs a policy against saved machines and the decisions that are expected of it.
 local arguments = require "cudacompat.base.arguments"
+local evaluation = require "cudacompat.admission.evaluation"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local paths = require "cudacompat.base.paths"
@@ -20,7 +21,7 @@ local case_fields = {
 }
 local shape = { fields = { version = tests.number, cases = { each = { fields = case_fields } } } }
 
----@param policy cudacompat.PublicPolicy
+---@param policy cudacompat.Policy
 ---@param case table
 ---@param folder string that its paths are relative to
 ---@return string? problem
@@ -33,9 +34,11 @@ local function try(policy, case, folder)
   end
   local request = maps.copy(case.request)
   request.script = type(request.script) == "string" and beside(request.script) or request.script
-  local survived, decision, message = pcall(policy.evaluate, policy, beside(subject), request)
+  local survived, decision, message = pcall(evaluation.evaluate, policy, beside(subject), request, true)
   if not survived or not decision then
     return message or arguments.refusal(decision) or tostring(decision)
+  elseif not decision.action then
+    return "a case has one script"
   elseif decision.action ~= case.expect then
     return ("expected %s, and got %s"):format(case.expect or "nothing", decision.action), decision
   end
@@ -46,7 +49,7 @@ local function try(policy, case, folder)
   return not has_code and ("expected the reason %s"):format(case.code) or nil, decision
 end
 
----@param policy cudacompat.PublicPolicy
+---@param policy cudacompat.Policy
 ---@param path string
 ---@return cudacompat.CaseResult[]? results
 ---@return string? message

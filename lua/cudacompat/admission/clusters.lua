@@ -7,6 +7,7 @@ local loads = require "cudacompat.jobs.loads"
 local maps = require "cudacompat.base.maps"
 local placers = require "cudacompat.fleet.placers"
 local reasons = require "cudacompat.policy.reasons"
+local uses = require "cudacompat.jobs.uses"
 
 local jobs = lazy "cudacompat.jobs.jobs"
 
@@ -22,7 +23,7 @@ local Cluster = {}
 Cluster.__index = Cluster
 
 local FIELD_BYTES = 4096 -- the controller waits for the hook, and users write these
-local MOST_REMEMBERED = 1000
+local MOST_REMEMBERED, MOST_TRIED = 1000, 32
 
 ---@param request cudacompat.PolicyRequest
 ---@param nodes_of? table<string, string>
@@ -65,11 +66,11 @@ function Cluster:architectures(job, nodes_of)
 end
 
 ---@param request cudacompat.PolicyRequest
----@param uses cudacompat.Use[]
+---@param used cudacompat.Use[]
 ---@param nodes_of? table<string, string>
 ---@return string key of all that a decision rests on, unless the policy has rules
-local function key_of(request, uses, nodes_of)
-  local parts = lists.map(uses, jobs.declaration)
+local function key_of(request, used, nodes_of)
+  local parts = lists.map(used, uses.text)
   for _, name in ipairs(request.partitions) do
     parts[#parts + 1] = name .. "@" .. ((nodes_of or {})[name] or "")
   end
@@ -83,15 +84,15 @@ end
 ---Most jobs are like an earlier one but for their evidence, which is therefore filled in afterwards.
 ---@param self cudacompat.Cluster
 ---@param request cudacompat.PolicyRequest
----@param uses cudacompat.Use[]
+---@param used cudacompat.Use[]
 ---@param nodes_of? table<string, string>
 ---@return cudacompat.Decision
-local function decide_once(self, request, uses, nodes_of)
-  local key = key_of(request, uses, nodes_of)
+local function decide_once(self, request, used, nodes_of)
+  local key = key_of(request, used, nodes_of)
   local made = self.remembered.decisions[key]
   if not made then
     request.uses = {}
-    for index, use in ipairs(uses) do
+    for index, use in ipairs(used) do
       request.uses[index] = maps.merged(use, { evidence = index })
     end
     made = self:decide(request, self:placements(request, nodes_of))
@@ -103,7 +104,7 @@ local function decide_once(self, request, uses, nodes_of)
   end
   local own = lists.map(made.reasons, function(reason)
     local copy = maps.copy(reason)
-    copy.evidence = reason.evidence and uses[reason.evidence].evidence
+    copy.evidence = reason.evidence and used[reason.evidence].evidence
     return copy
   end)
   return maps.merged(made, { reasons = own })
@@ -127,11 +128,38 @@ local function mention_inherited(self, made, job, nodes_of)
   end
 end
 
+---@param self cudacompat.Cluster
+---@param job cudacompat.Job that is refused
+---@param used cudacompat.Use[]
+---@param nodes_of? table<string, string>
+---@return string[]? partitions in which it would run, on some kind of GPU
+local function other_partitions(self, job, used, nodes_of)
+  local names = maps.sorted_keys(maps.merged(self.policy:setting "partitions" or {}, nodes_of))
+  local unbound = maps.without(job, "features", "prefer", "req_nodes")
+  local fitting = lists.filter(lists.first(names, MOST_TRIED), function(name)
+    local moved = maps.merged(unbound, { partitions = { name }, tres = "gpu" })
+    return decide_once(self, jobs.request(moved), used, nodes_of).action == "allow"
+  end)
+  return fitting[1] and lists.first(fitting, 3)
+end
+
+---@param self cudacompat.Cluster
+---@param job cudacompat.Job that is refused
+---@param name string the module that it is refused for
+---@param nodes_of? table<string, string>
+---@return string? module the newest version with which it would run
+local function other_module(self, job, name, nodes_of)
+  return lists.find(lists.first(self.modules:versions_beside(name), MOST_TRIED), function(other)
+    local use = loads.of_names({ other }, self.modules)
+    return use and decide_once(self, jobs.request(job), { use }, nodes_of).action == "allow"
+  end)
+end
+
 ---@param job cudacompat.Job that gets GPUs
----@param uses cudacompat.Use[]
+---@param used cudacompat.Use[]
 ---@param nodes_of? table<string, string>
 ---@return cudacompat.Decision
-function Cluster:decide_job(job, uses, nodes_of)
+function Cluster:decide_job(job, used, nodes_of)
   local typed = lists.present(job.tres, job.features, job.prefer, table.concat(job.partitions, ","))
   if #table.concat(typed) > FIELD_BYTES then
     local message = ("The job's GPUs, partitions and constraint are over the limit of %d bytes."):format(
@@ -139,9 +167,20 @@ function Cluster:decide_job(job, uses, nodes_of)
     )
     return decisions.for_one_reason("deny", "bad-input", message)
   end
-  local made = decide_once(self, jobs.request(job), uses, nodes_of)
-  if not uses[1] and job.loaded then
+  local made = decide_once(self, jobs.request(job), used, nodes_of)
+  if not used[1] and job.loaded then
     mention_inherited(self, made, job, nodes_of)
+  end
+  for _, reason in ipairs(not used[1] and made.reasons or {}) do
+    if reason.code == "toolkit-unknown" and reason.action ~= "allow" then
+      reason.message = table.concat(lists.present(reason.message, job.doubt, jobs.how_to_declare(job)), " ")
+    end
+  end
+  if made.action == "deny" and used[1] then
+    local partitions = other_partitions(self, job, used, nodes_of)
+    local module = not used[2] and used[1].module and other_module(self, job, used[1].module, nodes_of) or nil
+    local is_bound = job.features or job.req_nodes or job.tres:find "gpu[:=]%d*%a"
+    made.instead = (partitions or module) and { partitions = partitions, is_for_any_gpu = partitions and is_bound and true, module = module }
   end
   return made
 end
@@ -155,16 +194,21 @@ end
 ---@param made cudacompat.Decision on a job
 ---@return string[] lines for its owner
 function clusters.explanation(made)
-  local evidence = clusters.evidence(made)
+  local evidence, instead = clusters.evidence(made), made.instead or {}
   local is_held = made.action == "deny" or made.features or made.excluded or made.partitions
+  local partitions = instead.partitions
+    and ("It would run in the partition %s%s."):format(
+      table.concat(instead.partitions, " or "),
+      instead.is_for_any_gpu and ", if it may have any of the GPUs there" or ""
+    )
   return lists.join(
     lists.first(decisions.lines(made), 5),
     lists.present(
       made.drops_preference and "Its --prefer is dropped, since the nodes that are left may not meet it.",
-      is_held and evidence and decisions.on_one_line("That rests on " .. evidence),
-      made.action == "deny"
-        and (evidence or (made.reasons[1] or {}).code == "toolkit-unknown")
-        and jobs.OVERRIDE
+      evidence and (is_held or made.action == "warn") and decisions.on_one_line("That rests on " .. evidence),
+      partitions,
+      instead.module and ("It would run with the module %s."):format(instead.module),
+      made.action == "deny" and evidence and jobs.OVERRIDE
     )
   )
 end

@@ -24,14 +24,20 @@ local decisions = {}
 ---@field node_limit? integer that it allows itself
 ---@field uses? cudacompat.Use[] all must run, in the place of `toolkit` and `framework`
 ---@field compat? boolean
+---@field leniency? cudacompat.Leniency
+
+---"parts" passes a node on which some of the parts run, and "any" also excuses all that is soft.
+---@alias cudacompat.Leniency "parts"|"any"
 
 ---@class cudacompat.Decision
 ---@field action cudacompat.Action
----@field reasons { code: string, message: string, action: cudacompat.Action, file?: string, line?: integer, evidence?: string }[]
+---@field reasons { code: string, message: string, action: cudacompat.Action, file?: string, line?: integer, evidence?: string, steers?: boolean }[]
 ---@field features? string[] a job has to be held to nodes with one of these
 ---@field excluded? string or off these nodes
 ---@field partitions? string[] and to these of its partitions
 ---@field drops_preference? boolean
+---@field would? "steer"|"refuse" what the policy would do, but for its mode
+---@field instead? { partitions?: string[], is_for_any_gpu?: boolean, module?: string } with which a refused job would run
 ---@field env table<string, string>
 
 ---One group of nodes in one partition; or the one machine. `gpus` are those of its GPUs that are asked for.
@@ -47,25 +53,17 @@ local severity, worst = reasons.SEVERITY, reasons.worst
 local function made_of(policy, placements, action)
   local all = {}
   for _, placement in ipairs(placements) do
-    for _, reason in ipairs(placement.reasons) do
-      all[#all + 1] = {
-        action = reason.action,
-        code = reason.code,
-        message = reason.message,
-        file = reason.file,
-        line = reason.line,
-        evidence = reason.evidence,
-      }
-    end
+    all = lists.join(all, placement.reasons)
   end
-  all = lists.ranked(
-    lists.unique(all, function(reason)
-      return reason.message
-    end),
-    function(reason)
-      return -severity[reason.action]
-    end
-  )
+  all = lists.ranked(all, function(reason)
+    return -severity[reason.action] - (reason.would_deny and 0.5 or 0)
+  end)
+  all = lists.unique(all, function(reason)
+    return reason.topic or reason.message
+  end)
+  all = lists.map(all, function(reason)
+    return maps.without(reason, "draft", "concerns", "would_deny", "topic")
+  end)
   return { action = action or worst(all), reasons = all, env = maps.copy((policy:setting "env")) }
 end
 
@@ -98,7 +96,7 @@ local function steered(policy, passing, failing, request, placer)
     made.reasons[#made.reasons + 1] = reason.action == "deny"
         and maps.merged(
           reason,
-          { action = "allow", message = "It is kept off some nodes: " .. reason.message }
+          { action = "allow", steers = true, message = "It is kept off some nodes: " .. reason.message }
         )
       or nil
   end
@@ -106,14 +104,27 @@ local function steered(policy, passing, failing, request, placer)
 end
 
 ---@param policy cudacompat.Policy
+---@param placements cudacompat.Placement[] of which none is denied
+---@param request cudacompat.PolicyRequest
+---@param placer cudacompat.Placer?
+---@return "steer"|"refuse"|nil what would be done if no layer only warned
+local function if_enforced(policy, placements, request, placer)
+  local by_fate = lists.grouped(placements, function(placement)
+    return lists.any(placement.reasons, function(reason)
+      return reason.would_deny
+    end) and "failing" or "passing"
+  end)
+  local can_steer = by_fate.failing and by_fate.passing and policy:setting "steer" ~= false
+    and steering.of(by_fate.passing, by_fate.failing, request, placer)
+  return can_steer and "steer" or by_fate.failing and "refuse" or nil
+end
+
+---@param policy cudacompat.Policy
 ---@param placements cudacompat.Placement[]
 ---@param request cudacompat.PolicyRequest
----@param subject? cudacompat.Placer that has these placements, and stays the same from call to call
+---@param subject? cudacompat.Placer
 ---@return cudacompat.Decision
-function decisions.among(policy, placements, request, subject)
-  if not subject or policy.memory.subject ~= subject or (policy.memory.count or 0) > MOST_REMEMBERED then
-    policy.memory = { subject = subject }
-  end
+local function decide(policy, placements, request, subject)
   local by_action = { allow = {}, warn = {}, deny = {} }
   for _, placement in ipairs(placements) do
     local own = judge.reasons_for(policy, placement, request)
@@ -124,10 +135,54 @@ function decisions.among(policy, placements, request, subject)
   end
   local passing = lists.join(by_action.allow, by_action.warn)
   if not passing[1] or not by_action.deny[1] and request.action == "submit" then
-    return made_of(policy, lists.join(by_action.deny, passing))
+    local made = made_of(policy, lists.join(by_action.deny, passing))
+    made.would = passing[1] and if_enforced(policy, passing, request, subject)
+    return made
   end
   return request.action == "submit" and steered(policy, passing, by_action.deny, request, subject)
     or made_of(policy, by_action.allow[1] and by_action.allow or passing)
+end
+
+---A job goes where all of its software runs. Before it is refused, it gets the benefit of every doubt.
+---@param policy cudacompat.Policy
+---@param placements cudacompat.Placement[]
+---@param request cudacompat.PolicyRequest
+---@param subject? cudacompat.Placer that has these placements, and stays the same from call to call
+---@return cudacompat.Decision
+function decisions.among(policy, placements, request, subject)
+  if not subject or policy.memory.subject ~= subject or (policy.memory.count or 0) > MOST_REMEMBERED then
+    policy.memory = { subject = subject }
+  end
+  local made = decide(policy, placements, request, subject)
+  local has_doubt = lists.any(request.uses or { request }, function(use)
+    return use.parts or use.is_soft or use.compat
+  end)
+  for _, leniency in ipairs(has_doubt and { "parts", "any" } or {}) do
+    if made.action == "deny" or made.would == "refuse" then
+      made = decide(policy, placements, maps.merged(request, { leniency = leniency }), subject)
+    end
+  end
+  return made
+end
+
+---@param made cudacompat.Decision
+---@return "admitted"|"steered"|"refused"|"unknown" outcome for a job, whatever the policy's mode
+---@return table? reason that is behind it
+function decisions.outcome(made)
+  local function first_that(accept)
+    return lists.find(made.reasons, accept)
+  end
+  if made.action == "deny" or made.would then
+    return made.would == "steer" and "steered" or "refused", made.reasons[1]
+  elseif made.features or made.partitions or made.excluded then
+    return "steered", first_that(function(reason)
+      return reason.steers
+    end) or made.reasons[1]
+  end
+  local unknown = first_that(function(reason)
+    return reason.code:find "%-unknown$"
+  end)
+  return unknown and "unknown" or "admitted", unknown or made.reasons[1]
 end
 
 ---@param text string

@@ -19,6 +19,15 @@ local policy_api = {}
 local Public = {}
 Public.__index = Public
 
+---@param policy cudacompat.Policy
+---@return string?
+local function mistake_in_map(policy)
+  local path = policy:path_of "module_map" --[[@as string]]
+  local map = module_maps.open(path)
+  local mistake = map and module_maps.mistake(map)
+  return mistake and ("%s: %s"):format(path, mistake)
+end
+
 ---Every setting with the line that made it, and those that a lock has set aside.
 ---@return { key: string, value: any, file: string, line: integer, locked: boolean, ignored: boolean, mistake?: string }[]
 function Public:settings()
@@ -39,7 +48,7 @@ function Public:settings()
           line = layer.line_of(key),
           locked = locked,
           ignored = ignored,
-          mistake = policy_file.empty_range(layer, key),
+          mistake = policy_file.empty_range(layer, key) or key == "module_map" and not ignored and mistake_in_map(self.policy) or nil,
         }
       end
     end
@@ -49,12 +58,12 @@ end
 
 ---@param subject? string|table a snapshot or an inventory, or the path of one; by default the policy's inventory
 ---@param request cudacompat.EvaluatedRequest
----@return cudacompat.Decision? decision
+---@return cudacompat.Decision|cudacompat.Replay|nil decision
 ---@return string? message
 ---@return string? code
 function Public:evaluate(subject, request)
   local decision, message, code = evaluation.evaluate(self.policy, subject, request)
-  if decision and not self.policy.layers[1] then
+  if decision and decision.reasons and not self.policy.layers[1] then
     local absence = "There is no policy, so only cudacompat's built-in rules were applied."
     decision.reasons =
       lists.join(decision.reasons, { { action = "allow", code = "no-policy", message = absence } })
@@ -63,19 +72,20 @@ function Public:evaluate(subject, request)
 end
 
 ---Which CUDA each module of MODULEPATH brings.
----@param options? { output?: string } a file to write it to, whose corrections are kept
+---@param options? { output?: string, progress?: fun(done: integer, total: integer?) } a file to write it to, whose corrections are kept
 ---@return cudacompat.ModuleMap? map
 ---@return string? message
 ---@return string? code
 function Public.modules(_, options)
-  local path = arguments.options("policy", options, { output = "path" }).output
+  options = arguments.options("policy", options, { output = "path", progress = "callable" })
+  local path = options.output
   local old, message, code = {}, nil, nil ---@type table?, string?, string?
   if path and (core.file_size(path) or 0) > 0 then
     old, message, code = module_maps.open(path)
   end
   local found
   if old then
-    found, message, code = spider.run()
+    found, message, code = spider.run(options.progress or function() end)
   end
   if not old or not found then
     return nil, message, code
@@ -98,7 +108,7 @@ end
 ---@return string? code
 function Public:test(path)
   arguments.check("policy", "the file of cases", path, "path")
-  return cases.run(self, path)
+  return cases.run(self.policy, path)
 end
 
 arguments.guard_methods("policy", Public)

@@ -81,6 +81,7 @@ local function answer(options)
     return output.failure(("--%s and --json cannot go together"):format(form), "bad-input", true)
   end
   local passed = common.passed(options, "task", options.task, "inventory", "scontrol", "prometheus")
+  passed.mended = options.task == "change" and (options.mended or not options.json) or nil
   local policy = not options.inventory and active_policy.load(passed.policy)
   local path = options.inventory or policy and policy:path_of "inventory"
   if not path then
@@ -164,6 +165,7 @@ return {
     )
     change:option("--driver", "The new driver."):argname "V"
     change:option("--toolkit", "The new toolkit."):argname "V"
+    change:flag("--mended", "With --json, also list the modules that it mends.")
   end,
 
   run = function(options)

@@ -62,13 +62,14 @@ end
 
 function fleet_views.change(rows)
   for _, row in ipairs(rows) do
-    output.line(
-      output.printable(
-        ("%s: %s, was %s: %s [%s]"):format(row.nodes, row.verdict, row.before, row.summary, row.code)
-      )
-    )
+    local what = row.modules and ("%s %s"):format(row.mended and "mends" or row.verdict == "broken" and "breaks" or "limits", table.concat(row.modules, " "))
+      or ("%s, was %s"):format(row.verdict, row.before)
+    local why = not row.mended and (": %s [%s]"):format(row.summary, row.code) or ""
+    output.line(output.printable(("%s: %s%s"):format(row.nodes, what, why)))
   end
-  if not rows[1] then
+  if not lists.any(rows, function(row)
+    return not row.mended
+  end) then
     output.line "nothing gets worse"
   end
 end

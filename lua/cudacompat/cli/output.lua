@@ -116,7 +116,7 @@ function output.progress_line(what)
           io.stderr:write "\r\27[K"
         elseif core.clock() > shown + 0.1 then
           shown = core.clock()
-          io.stderr:write(("\r%d of %d %s"):format(done, total, what))
+          io.stderr:write(("\r\27[K%d%s %s"):format(done, total and " of " .. total or "", what))
         end
       end
     or nil

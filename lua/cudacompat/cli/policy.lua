@@ -31,13 +31,32 @@ function tasks.show(policy, options)
   return 0
 end
 
+---@param replay cudacompat.Replay
+local function show_totals(replay)
+  local rows = { { "OUTCOME", "JOBS", "REASONS" } }
+  for _, total in ipairs(replay.totals) do
+    local reasons = lists.map(total.reasons, function(reason)
+      return ("%s %d"):format(reason.code, reason.count)
+    end)
+    rows[#rows + 1] = total.count > 0 and { total.outcome, tostring(total.count), table.concat(reasons, ", ") } or nil
+  end
+  output.table(rows)
+  for _, job in ipairs(replay.jobs) do
+    if job.outcome == "refused" or job.outcome == "unread" then
+      output.line(output.printable(("%s: %s: %s"):format(job.outcome, job.script, job.message)))
+    end
+  end
+end
+
 function tasks.evaluate(policy, options)
   local request = {}
   for name in pairs(evaluation.request) do
     request[name] = options[name]
   end
   request.partitions = options.partitions[1] and options.partitions
-  request.action = request.action or options.script and "submit" or "load"
+  request.script = options.script[2] and options.script or options.script[1]
+  request.progress = output.progress_line "scripts"
+  request.action = request.action or request.script and "submit" or "load"
   local has_inventory = lists.find(policy:settings(), function(row)
     return row.key == "inventory" and not row.ignored
   end)
@@ -47,20 +66,23 @@ function tasks.evaluate(policy, options)
     return output.failure(message, code, options.json)
   elseif options.json then
     output.json(decision)
+  elseif decision.totals then
+    show_totals(decision --[[@as cudacompat.Replay]])
   else
     local steering = lists.present(
+      decision.would and "if enforced: " .. decision.would,
       decision.features and "features: " .. table.concat(decision.features, "|"),
       decision.excluded and "excluded: " .. decision.excluded,
       decision.partitions and "partitions: " .. table.concat(decision.partitions, ",")
     )
-    local lines = options.script and clusters.explanation(decision) or decisions.lines(decision)
+    local lines = request.script and clusters.explanation(decision) or decisions.lines(decision)
     output.line(output.printable(table.concat(lists.join({ decision.action }, lines, steering), "\n  ")))
   end
   return decision.action == "deny" and 1 or 0
 end
 
 function tasks.modules(policy, options)
-  local map, message, code = policy:modules { output = options.output }
+  local map, message, code = policy:modules { output = options.output, progress = output.progress_line "modules" }
   if not map then
     return output.failure(message, code, options.json)
   elseif options.json or not options.output then
@@ -71,7 +93,8 @@ function tasks.modules(policy, options)
   for _, name in ipairs(maps.sorted_keys(map.modules)) do
     local corrected = map.corrections[name]
     local entry = corrected or map.modules[name]
-    local version = entry.toolkit or entry.unknown and "unknown" or corrected and "none"
+    local part = (entry.parts or {})[1]
+    local version = entry.variants and "several" or entry.toolkit or part and (part.cuda or "some") or entry.unknown and "unknown" or corrected and "none"
     rows[#rows + 1] = version and { name, version, corrected and "a correction" or entry.evidence or "" }
       or nil
     count = count + 1
@@ -124,7 +147,7 @@ return {
       :option("--action", "What is asked for (load; with a script, submit).")
       :choices { "build", "load", "submit" }
     evaluate:mutex(
-      evaluate:option("--script", "A job's script, with its #SBATCH lines."):argname "FILE",
+      evaluate:option("--script", "A job's script. Repeat it, or name a folder, for a replay."):argname("FILE"):count "*",
       evaluate:option("--module", "A module to load."):argname "NAME"
     )
     evaluate:option("--loaded", "The submitting shell's modules, as in LOADEDMODULES."):argname "LIST"

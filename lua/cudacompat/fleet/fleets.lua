@@ -10,6 +10,7 @@ local json = require "cudacompat.base.json"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local module_maps = require "cudacompat.jobs.module_maps"
+local partitions = require "cudacompat.jobs.partitions"
 local paths = require "cudacompat.base.paths"
 local placers = require "cudacompat.fleet.placers"
 local questions = require "cudacompat.fleet.questions"
@@ -172,13 +173,15 @@ local function groups_in(inventory, options)
     end)
   end
   local policy = active_policy.load(options.policy)
-  if not policy or not policy:setting("partitions", options.partition) then
-    local absence = ("the policy has no partition called %s"):format(options.partition)
+  local is_listed = policy and policy:setting("partitions", options.partition)
+  local nodes_of = not is_listed and partitions.of_slurm().nodes_of or {}
+  if not policy or not is_listed and not nodes_of[options.partition] then
+    local absence = ("the policy has no partition called %s%s"):format(options.partition, next(nodes_of) and ", and nor has Slurm" or "")
     arguments.refuse("fleet", "%s", policy and policy.problem or absence)
   end
   ---@cast policy cudacompat.Policy
   local placements =
-    placers.new(inventory, policy):find { action = "load", partitions = { options.partition } }
+    placers.new(inventory, policy):find({ action = "load", partitions = { options.partition } }, nodes_of)
   return lists.filter_map(placements, function(placement)
     return placement.group.gpus and placement.group
   end)
@@ -241,19 +244,19 @@ end
 ---@return string? message
 ---@return string? code
 function Fleet:change(options)
-  options = read_options(options, { driver = "version", toolkit = "version", frameworks = "texts" })
+  options = read_options(options, { driver = "version", toolkit = "version", frameworks = "texts", mended = "boolean" })
   if not options.driver and not options.toolkit then
     arguments.refuse("fleet", "a change needs a driver or a toolkit")
   end
-  local policy, offered = active_policy.load(options.policy), {}
+  local policy = active_policy.load(options.policy)
+  local modules, message, code
   if policy then
-    local modules, message, code = module_maps.of(policy)
-    if not modules then
-      return nil, message, code
-    end
-    offered = modules:toolkits()
+    modules, message, code = module_maps.of(policy)
   end
-  return questions.change(groups_in(self:inventory(), options), options, offered)
+  if message then
+    return nil, message, code
+  end
+  return questions.change(groups_in(self:inventory(), options), options, modules)
 end
 
 ---This node, or a saved one, against the inventory.

@@ -4,14 +4,17 @@ local facts = require "cudacompat.model.facts"
 local features = require "cudacompat.fleet.features"
 local inventories = require "cudacompat.fleet.inventories"
 local lists = require "cudacompat.base.lists"
+local loads = require "cudacompat.jobs.loads"
 local maps = require "cudacompat.base.maps"
 local overrides = require "cudacompat.snapshot.overrides"
 local rules = require "cudacompat.rules"
+local stagings = require "cudacompat.jobs.stagings"
+local uses = require "cudacompat.jobs.uses"
 
 local questions = {}
 
 ---@param group cudacompat.NodeGroup
----@param stated cudacompat.Overrides
+---@param stated cudacompat.Overrides|{ use?: cudacompat.Use }
 ---@return { verdict: string, code?: string, summary?: string }
 local function outcome(group, stated)
   if group.problem and not stated.driver then
@@ -21,7 +24,8 @@ local function outcome(group, stated)
   if not snapshot then
     arguments.refuse("fleet", "%s", problem)
   end
-  local drafts = rules.findings(snapshot --[[@as cudacompat.Snapshot]], { goal = "run" })
+  ---@cast snapshot cudacompat.Snapshot
+  local drafts = rules.findings(stated.use and stagings.of(snapshot, stated.use) or snapshot, { goal = "run" })
   local verdict = rules.verdict(drafts)
   local first = verdict ~= "ok" and drafts[1] or {}
   return { verdict = verdict, code = first.code, summary = first.summary }
@@ -158,21 +162,41 @@ local function comparisons(group, options, offered)
   return all
 end
 
+---@param modules cudacompat.Modules?
+---@return { use: cudacompat.Use, names: string[] }[] kinds of module, of which all come to the same
+local function kinds_of(modules)
+  local kinds, by_text = {}, {}
+  for _, name in ipairs(modules and modules:names() or {}) do
+    local use = modules and loads.of_names({ name }, modules)
+    local text = use and uses.text(use)
+    if text then
+      kinds[#kinds + 1] = not by_text[text] and { use = use, names = {} } or nil
+      by_text[text] = by_text[text] or kinds[#kinds]
+      table.insert(by_text[text].names, name)
+    end
+  end
+  return kinds
+end
+
 ---What gets worse with another driver, or with another toolkit in the place of the newest.
 ---@param groups cudacompat.NodeGroup[]
----@param options { driver?: string, toolkit?: string, frameworks?: string[] }
----@param offered string[]
+---@param options { driver?: string, toolkit?: string, frameworks?: string[], mended?: boolean }
+---@param modules cudacompat.Modules? the site's
 ---@return table[] changes
-function questions.change(groups, options, offered)
-  local changes = {}
+function questions.change(groups, options, modules)
+  local changes, of_modules = {}, lists.map(options.driver and kinds_of(modules), function(kind)
+    local named = { modules = kind.names, toolkit = kind.use.toolkit }
+    return { before = { use = kind.use }, after = { use = kind.use, driver = options.driver }, named = named }
+  end)
   for _, group in ipairs(groups) do
-    for _, change in ipairs(comparisons(group, options, offered)) do
+    for _, change in ipairs(lists.join(comparisons(group, options, modules and modules:toolkits() or {}), of_modules)) do
       local before, after = outcome(group, change.before), outcome(group, change.after)
-      if ranks[after.verdict] > ranks[before.verdict] then
+      local is_mended = options.mended and change.named.modules and before.verdict == "broken" and ranks[after.verdict] < ranks.unknown
+      if ranks[after.verdict] > ranks[before.verdict] or is_mended then
         changes[#changes + 1] = maps.merged(
           change.named,
           after,
-          { nodes = group.nodes, count = group.count, before = before.verdict }
+          { nodes = group.nodes, count = group.count, before = before.verdict, mended = is_mended or nil }
         )
         if not next(change.named) and after.verdict == "broken" then
           break -- the driver alone breaks all that follows

@@ -95,7 +95,8 @@ local function alternative(self, module)
     return stem .. file:gsub("%.lua$", "")
   end)
   return lists.find(names, function(name)
-    return (decide(self, name) or {}).action ~= "deny"
+    local decision = decide(self, name)
+    return not decision or decision.action == "allow"
   end)
 end
 
@@ -112,7 +113,7 @@ function Judge:verdict_on(module)
   local lines = lists.join(
     { module.modFullName .. (is_denied and " cannot be used here." or ":") },
     decisions.lines(decision),
-    lists.present(other and other .. " can.", is_denied and "A job that asks for no GPU may load any module.")
+    lists.present(other and other .. " can.", is_denied and "A job may load any module if it asks for no GPU, or has a line #CUDACOMPAT cuda=unknown.")
   )
   return decision.action, table.concat(lines, "\n")
 end

@@ -2,6 +2,8 @@
 local constraints = require "cudacompat.fleet.constraints"
 local jobs = require "cudacompat.jobs.jobs"
 local lists = require "cudacompat.base.lists"
+local slurm_marks = require "cudacompat.hosts.slurm_marks"
+local uses = require "cudacompat.jobs.uses"
 
 local slurm_jobs = {}
 
@@ -77,6 +79,24 @@ local function job_of(request, record, partitions)
   return job, nodes_of
 end
 
+---The controller steers the job afresh, so that its own files have the last word.
+---@param request table
+---@param job cudacompat.Job
+local function take_marks(request, job)
+  local comment, marks = slurm_marks.removed(job.comment)
+  if not marks then
+    return
+  end
+  request.comment, job.comment, job.found, job.was_told = comment or "", comment, marks.found, marks.was_told
+  if marks.was_steered then
+    job.features, job.was_steered = constraints.without_ours(job.features)
+    job.prefer = constraints.without_ours(job.prefer)
+  end
+  if marks.was_steered and job.prefer then
+    request.prefer = job.prefer
+  end
+end
+
 ---The later parts of a heterogeneous job come straight after its first, and without its script.
 ---@return fun(request: table, record: table?, partitions: table): cudacompat.Job?, table<string, string>?
 function slurm_jobs.reader()
@@ -91,11 +111,17 @@ function slurm_jobs.reader()
     local job, nodes_of = job_of(request, record, partitions)
     job.part = not record and count_of(request.het_job_offset, UNSET) or nil
     if job.part and first.user_name == job.user_name then
-      job.script, job.loaded = first.script, first.loaded
+      job.script, job.loaded, job.has_environment = first.script, first.loaded, first.has_environment
     elseif not record then
       job.script = request.script
-      job.loaded = job.script and filled((request.environment or {}).LOADEDMODULES)
+      local variables = job.script and request.environment or {}
+      job.loaded, job.has_environment = filled(variables.LOADEDMODULES), jobs.has_environment(function(name)
+        return variables[name]
+      end)
       first = job
+    end
+    if not record then
+      take_marks(request, job)
     end
     return job, nodes_of
   end
@@ -103,17 +129,18 @@ end
 
 ---The script is not read again when a job is modified, so what it showed is kept in the job.
 ---@param request table
----@param uses cudacompat.Use[]
-function slurm_jobs.remember(request, uses)
+---@param job cudacompat.Job
+---@param used cudacompat.Use[]
+function slurm_jobs.remember(request, job, used)
   local traits = table.concat(
     lists.present(
       request.shared == 0 and ",whole",
       filled(request.prefer) and ",prefer",
-      select(2, constraints.without_ours(request.features)) and ",own"
+      select(2, constraints.without_ours(job.features)) and ",own"
     )
   )
-  local marks = lists.map(uses, function(use)
-    return MARK .. jobs.declaration(use) .. traits
+  local marks = lists.map(used, function(use)
+    return MARK .. uses.text(use) .. traits
   end)
   if marks[1] then
     request.admin_comment = table.concat(lists.join({ filled(request.admin_comment) }, marks), " ")
@@ -127,16 +154,16 @@ function slurm_jobs.remembered(request, record)
   local new, standing = jobs.declared_in_comment(request.comment), jobs.declared_in_comment(record.comment)
   local marked = {}
   for mark in (record.admin_comment or ""):gmatch(MARK .. "(%S*)") do
-    local use = jobs.declared_in_comment(mark)
+    local use = uses.parse(mark)
     marked[#marked + 1] = use
     if use then
-      use.compat, use.evidence = mark:find "compat=" and true, "what the job showed when it was submitted"
+      use.evidence = "what the job showed when it was submitted"
     end
   end
   -- Only an admin may change the mark, so a later declaration has to stay in the comment.
-  local is_marked = standing and marked[1] and jobs.declaration(standing) == jobs.declaration(marked[1])
+  local is_marked = standing and marked[1] and uses.text(standing) == uses.text(marked[1])
   if request.comment and not new and standing and not is_marked then
-    request.comment = ("%s %s"):format(jobs.declaration(standing), request.comment)
+    request.comment = ("%s %s"):format(uses.text(standing), request.comment)
   end
   return (new or standing) and { new or standing } or marked
 end

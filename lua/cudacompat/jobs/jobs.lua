@@ -1,8 +1,11 @@
 -- A batch job as a request: which GPUs it asks for, and which CUDA it is certain to use.
 local core = require "cudacompat.base.core"
-local frameworks = require "cudacompat.frameworks"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local loads = require "cudacompat.jobs.loads"
+local uses = require "cudacompat.jobs.uses"
+
+local frameworks = lazy "cudacompat.frameworks"
 
 local jobs = {}
 
@@ -25,13 +28,27 @@ local jobs = {}
 ---@field account? string
 ---@field comment? string
 ---@field script? string
+---@field command? string[] of srun or salloc
+---@field folder? string that it starts in, if not the one that it is submitted from
+---@field export? string sbatch's option
 ---@field loaded? string the submitting shell's LOADEDMODULES
+---@field has_environment? boolean a Python environment is active in that shell
+---@field found? cudacompat.Use[] by sbatch's hook, in the job's files
+---@field was_told? boolean that hook has said all that there is to say
+---@field doubt? string why its CUDA is not known
 ---@field part? integer of a heterogeneous job, from 0
 
 local DECLARATION_BYTES, LOADED_BYTES = 4096, 65536
 
 jobs.OVERRIDE =
   "To override that, add --comment=cuda=VERSION, or a line #CUDACOMPAT cuda=VERSION; VERSION may be unknown."
+
+---@param job cudacompat.Job
+---@return string
+function jobs.how_to_declare(job)
+  local form = job.script and "a line #CUDACOMPAT " or "--comment="
+  return ("To say which, add %scuda=VERSION or %sframework=NAME=VERSION+BUILD."):format(form, job.script and "" or form)
+end
 
 ---@param text string
 ---@return cudacompat.Use?
@@ -61,26 +78,14 @@ function jobs.declared_in_comment(comment)
   end
 end
 
----@param use cudacompat.Use
----@return string
-function jobs.declaration(use)
-  return table.concat(
-    lists.present(
-      use.toolkit and "cuda=" .. use.toolkit,
-      use.framework and "framework=" .. use.framework,
-      use.compat and "compat=1"
-    ),
-    ","
-  )
-end
-
 ---@param job cudacompat.Job
 ---@param modules cudacompat.Modules
 ---@return cudacompat.Use[] uses that the job declares, or else those that its script is certain of
+---@return boolean is_declared
 function jobs.uses(job, modules)
   local declared = jobs.declared_in_comment(job.comment)
   if declared or not job.script then
-    return { declared }
+    return { declared }, declared ~= nil
   end
   local steps, directives = core.read_script(job.script, "#CUDACOMPAT", modules.programs)
   local texts = lists.map(directives, function(directive)
@@ -88,18 +93,32 @@ function jobs.uses(job, modules)
   end)
   declared = texts[1] and declared_in(table.concat(texts, " "):sub(1, DECLARATION_BYTES))
   if declared then
-    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(
-      directives[1].line,
-      jobs.declaration(declared)
-    )
+    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(directives[1].line, uses.text(declared))
   end
-  local uses = declared and { declared } or loads.certain(steps, modules, job.part)
-  local has_compat = uses[1]
-    and (core.contains(job.script, "/compat") or core.contains(job.loaded or "", "compat"))
-  for _, use in ipairs(has_compat and uses or {}) do
+  local found = declared and { declared } or loads.certain(steps, modules, job)
+  local has_compat = found[1] and jobs.has_compat(job)
+  for _, use in ipairs(has_compat and found or {}) do
     use.compat = true
   end
-  return uses
+  return found, declared ~= nil
+end
+
+---@param variable fun(name: string): string? of the submitting shell
+---@return boolean
+function jobs.has_environment(variable)
+  return (variable "VIRTUAL_ENV" or variable "CONDA_PREFIX" or "") ~= ""
+end
+
+---@param job cudacompat.Job
+---@return boolean
+function jobs.has_compat(job)
+  return core.contains(job.script or "", "/compat") or core.contains(job.loaded or "", "compat")
+end
+
+---@param found cudacompat.Use[] a job's
+---@return boolean
+function jobs.is_declared_unknown(found)
+  return found[1] ~= nil and not (found[1].toolkit or found[1].framework or found[1].parts)
 end
 
 ---@param job cudacompat.Job

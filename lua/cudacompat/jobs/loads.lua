@@ -1,20 +1,13 @@
 -- Which CUDA is certain to be loaded when a script's work runs. It replays the script's steps as Lmod would.
-local core = require "cudacompat.base.core"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local module_names = require "cudacompat.jobs.module_names"
+local module_uses = require "cudacompat.jobs.module_uses"
+local uses = require "cudacompat.jobs.uses"
 
 local loads = {}
 
----Software that a job uses.
----@class cudacompat.Use
----@field toolkit? string
----@field framework? string
----@field compat? boolean a libcuda that is newer than the driver's may be loaded
----@field evidence? string where that is known from
----@field is_fatal? boolean the job ends if its work with this fails
-
----@alias cudacompat.Loaded { stem: string, entry: cudacompat.ModuleEntry, owner: string, step: cudacompat.ScriptStep }
+---@alias cudacompat.Loaded { name: string, stem: string, entry: cudacompat.ModuleEntry, owner: string, step: cudacompat.ScriptStep }
 
 ---What holds after one step. Later steps share the table, which therefore never changes.
 ---@class cudacompat.ShellState
@@ -54,13 +47,35 @@ local function without(loaded, name, modules)
   end)
 end
 
+---In a hierarchy, one name stands for a build under each compiler.
+---@param entry cudacompat.ModuleEntry
+---@param loaded cudacompat.Loaded[]
+---@return cudacompat.ModuleEntry
+local function variant_of(entry, loaded)
+  if not entry.variants then
+    return entry
+  end
+  local names = lists.map(loaded, function(module)
+    return module.name
+  end)
+  return lists.find(entry.variants, function(variant)
+    return not lists.any(variant.under, function(parent)
+      return not lists.position(names, parent)
+    end)
+  end) or entry
+end
+
 ---@param loaded cudacompat.Loaded[]
 ---@param name string a full name, or one whose version is not known
 ---@param cause { modules: cudacompat.Modules, step: cudacompat.ScriptStep, owner?: string, depth: integer }
 ---@return cudacompat.Loaded[]
 local function with(loaded, name, cause)
-  local entry = cause.modules:entry(name)
+  local entry = variant_of(cause.modules:entry(name), loaded)
   local stem = entry.stem or module_names.stem(name)
+  local reloads_others = entry.opens_branch and lists.any(loaded, function(module)
+    return module.entry.under and not lists.position(module.entry.under, name) and not entry.under
+  end)
+  loaded = reloads_others and {} or loaded
   if entry.is_foreign or cause.depth > MOST_DEPTH then
     return {}
   end
@@ -74,14 +89,14 @@ local function with(loaded, name, cause)
     local default = cause.modules:default(other)
     local default_entry = default and cause.modules:entry(default)
     local is_unrelated = default_entry
-      and not (default_entry.toolkit or default_entry.loads or default_entry.unknown)
+      and not (default_entry.toolkit or default_entry.loads or default_entry.unknown or default_entry.parts)
     local is_met = lists.any(loaded, function(module)
       return module.stem == other
     end)
     loaded = (is_unrelated or is_met) and loaded or with(loaded, other, inner)
   end
-  if entry.toolkit or entry.framework or entry.compat or entry.unknown then
-    loaded[#loaded + 1] = { stem = stem, entry = entry, owner = cause.owner or stem, step = cause.step }
+  if entry.toolkit or entry.framework or entry.parts or entry.compat or entry.unknown or entry.opens_branch or not cause.owner and entry.loads then
+    loaded[#loaded + 1] = { name = name, stem = stem, entry = entry, owner = cause.owner or stem, step = cause.step }
   end
   return loaded
 end
@@ -90,7 +105,7 @@ end
 ---@return string action
 ---@return string[] names
 ---@return string[] dropped as by `ml -NAME`
-local function parse(words)
+function loads.parse(words)
   local is_short, action, names, dropped = words[1] == "ml", nil, {}, {}
   for index = 2, #words do
     local word = words[index]
@@ -130,7 +145,7 @@ local function changed_by(state, step, modules)
   if step.kind == "unknown" then
     return after
   end
-  local action, names, dropped = parse(step.words)
+  local action, names, dropped = loads.parse(step.words)
   after.loaded = action == "purge" and {} or state.loaded
   after.has_own_path = after.has_own_path or action == "use"
   for _, name in ipairs(dropped) do
@@ -142,35 +157,6 @@ local function changed_by(state, step, modules)
     after.loaded = name == "" and {} or with(after.loaded, full, cause)
   end
   return after
-end
-
----@param loaded cudacompat.Loaded[]
----@return cudacompat.Use? use unless several could be the one
-local function use_of(loaded)
-  local use, step = {}, nil
-  for _, module in ipairs(loaded) do
-    local entry = module.entry
-    local is_other = use.toolkit
-      and entry.toolkit
-      and use.toolkit:match "^%d+%.?%d*" ~= entry.toolkit:match "^%d+%.?%d*"
-    if entry.unknown or is_other or use.framework and entry.framework then
-      return nil
-    end
-    use.toolkit, use.framework = entry.toolkit or use.toolkit, entry.framework or use.framework
-    use.compat = use.compat or entry.compat
-    step = (entry.toolkit or entry.framework) and module.step or step
-  end
-  if step and step.line then
-    local command = core.strip_secrets(table.concat(step.words, " ")):sub(1, 200)
-    use.evidence = ("line %d of the script: %s"):format(step.line, command)
-  end
-  return step and use
-end
-
----@param use cudacompat.Use
----@return string
-local function key_of(use)
-  return ("%s %s %s"):format(use.toolkit or "", use.framework or "", tostring(use.compat))
 end
 
 ---@param step cudacompat.ScriptStep of work
@@ -191,9 +177,9 @@ end
 ---@param state cudacompat.ShellState
 ---@param step cudacompat.ScriptStep
 ---@param modules cudacompat.Modules
----@param part integer
+---@param job cudacompat.Job
 ---@return cudacompat.ShellState
-local function after_step(state, step, modules, part)
+local function after_step(state, step, modules, job)
   if step.kind == "module" or step.kind == "unknown" then
     return changed_by(state, step, modules)
   elseif step.kind == "leave" then
@@ -203,7 +189,7 @@ local function after_step(state, step, modules, part)
     end
     return maps.merged(outer, { uses = state.uses, worked = state.worked, has_stages = state.has_stages })
   end
-  local use = step.kind == "work" and runs_on(step, part) and use_of(state.loaded)
+  local use = step.kind == "work" and runs_on(step, job.part or 0) and module_uses.of_work(state.loaded, step, modules, job)
   if not use then
     return maps.merged(state, { worked = true })
   end
@@ -211,7 +197,7 @@ local function after_step(state, step, modules, part)
   -- Of stages that may fail without ending the script, any may be a fallback, or may not use the GPU.
   local has_stages = state.has_stages
     or lists.any(state.uses, function(earlier)
-      return key_of(earlier) ~= key_of(use)
+      return uses.text(earlier) ~= uses.text(use)
     end)
   local standing = lists.filter(state.uses, function(earlier)
     return earlier.is_fatal
@@ -222,23 +208,23 @@ end
 
 ---@param steps cudacompat.ScriptSteps
 ---@param modules cudacompat.Modules
----@param part? integer
+---@param job cudacompat.Job
 ---@return cudacompat.Use[] uses that every path of the script has
-function loads.certain(steps, modules, part)
+function loads.certain(steps, modules, job)
   local states, certain = {}, nil
   for index, step in ipairs(steps) do
     local state = index == 1 and { loaded = {}, uses = {}, level = 0 }
-      or after_step(states[step.before], step, modules, part or 0)
+      or after_step(states[step.before], step, modules, job)
     states[index] = state
     if step.ends_path then
       -- A path that runs no program says nothing against what it has loaded.
-      local is_idle = not state.worked and not steps.is_incomplete and (part or 0) == 0
-      local own, keys = is_idle and { use_of(state.loaded) } or state.uses, {}
+      local is_idle = not state.worked and not steps.is_incomplete and (job.part or 0) == 0
+      local own, keys = is_idle and { module_uses.of_loading(state.loaded) } or state.uses, {}
       for _, use in ipairs(own) do
-        keys[key_of(use)] = true
+        keys[uses.text(use)] = true
       end
-      certain = lists.filter(certain or lists.unique(own, key_of), function(use)
-        return keys[key_of(use)]
+      certain = lists.filter(certain or lists.unique(own, uses.text), function(use)
+        return keys[uses.text(use)]
       end)
     end
   end
@@ -254,7 +240,7 @@ function loads.of_names(names, modules)
   for _, name in ipairs(names) do
     loaded = with(loaded, modules:default(name) or name, { modules = modules, step = no_step, depth = 0 })
   end
-  return use_of(loaded)
+  return module_uses.of_loading(loaded)
 end
 
 return loads

@@ -21,23 +21,90 @@ local module_maps = { FORMAT = "cudacompat-modules", VERSION = 1 }
 ---@field package map? cudacompat.ModuleMap
 ---@field package entries table<string, cudacompat.ModuleEntry>
 ---@field package count integer
+---@field package kinds? table<string, string>
+---@field package all? string[]
+---@field package by_stem? table<string, string[]>
 local Modules = {}
 Modules.__index = Modules
 
 local MOST_REMEMBERED = 5000 -- users choose the names
 
-local entries_shape = {
-  values = {
-    toolkit = "version",
-    framework = "string",
-    loads = { each = "string" },
-    unloads = { each = "string" },
-    compat = "boolean",
-    unknown = "boolean",
-    stem = "string",
-  },
+local strings = { each = "string" }
+local fields = {
+  toolkit = "version",
+  framework = "string",
+  loads = strings,
+  unloads = strings,
+  compat = "boolean",
+  unknown = "boolean",
+  stem = "string",
 }
-local shape = { ["modules!"] = entries_shape, corrections = entries_shape, defaults = { values = "string" } }
+local entries = { values = fields }
+local shape = { ["modules!"] = entries, corrections = entries, defaults = { values = "string" } }
+
+-- A site may have used these keys in ways of its own. Such a key is reported and passed over, and the map still opens.
+local part = { ["name!"] = "string", version = "string", cuda = "version", cubin = strings, ptx = strings, ptx_cuda = "version" }
+local further_fields = {
+  parts = { each = part },
+  programs = strings,
+  arch = "string",
+  path = strings,
+  opens_branch = "boolean",
+  evidence = "string",
+}
+further_fields.variants = { each = maps.merged(fields, further_fields, { ["under!"] = strings }) }
+
+---@param arch string
+---@return cudacompat.CorePlan? plan by the newest release that has all those targets
+local function plan_for(arch)
+  local releases = core.releases()
+  for index = #releases, 1, -1 do
+    local plan = core.plan { toolkit = releases[index].version, list = arch, capabilities = {}, labels = {}, notes = {} }
+    if plan then
+      return plan
+    end
+  end
+end
+
+---@param entry table
+---@param key string
+---@return string? mistake
+local function mistake_in(entry, key)
+  if fields[key] then
+    return nil
+  elseif not further_fields[key] then
+    return ("the key '%s' is unknown"):format(key)
+  end
+  return schema.mismatch(entry[key], further_fields[key], key)
+    or key == "arch" and not plan_for(entry.arch) and 'arch must be a list of targets, such as "7.0 8.0+PTX"'
+    or nil
+end
+
+---@param name string
+---@param entry table
+---@return cudacompat.ModuleEntry entry without its mistakes, and with its `arch` as a part
+local function understood(name, entry)
+  local kept = {}
+  for key, value in pairs(entry) do
+    kept[key] = not mistake_in(entry, key) and value or nil
+  end
+  local plan = kept.arch and plan_for(kept.arch)
+  kept.parts = plan and { { name = name, cubin = plan.cubin, ptx = plan.ptx } } or kept.parts
+  return kept
+end
+
+---@param map cudacompat.ModuleMap
+---@return string? mistake the first in the site's corrections
+function module_maps.mistake(map)
+  for _, name in ipairs(maps.sorted_keys(map.corrections)) do
+    for _, key in ipairs(maps.sorted_keys(map.corrections[name])) do
+      local mistake = mistake_in(map.corrections[name], key)
+      if mistake then
+        return ("in the correction of %s, %s"):format(name, mistake)
+      end
+    end
+  end
+end
 
 ---@param path string
 ---@return cudacompat.ModuleMap? map
@@ -65,7 +132,8 @@ local function by_patterns(self, name)
       local leading = version:match "^[%d.]*%d"
       return { toolkit = leading, unknown = not leading or nil }
     elseif type(version) == "string" and (version:find "^[%d.]+$" or version:find "^[%d.]+%+%w+$") then
-      return { framework = ("%s=%s"):format(kind, version) }
+      -- With no build in it, the name may as well be that of a site's build for the CPU.
+      return { framework = ("%s=%s"):format(kind, version), is_soft = not version:find "+" or nil }
     end
   end
   return {}
@@ -78,14 +146,17 @@ local function work_out(self, name)
   local map = self.map
   local corrected = map and (map.corrections or {})[name]
   if corrected then
-    return corrected
+    local entry, found = understood(name, corrected), map and understood(name, map.modules[name] or {})
+    -- To state a module's targets does not undo what else was found of it.
+    local states_only_code = entry.parts and not next(maps.without(entry, "parts", "arch", "programs"))
+    return states_only_code and maps.merged(maps.without(found, "unknown", "variants"), entry) or entry
   end
-  local listed = map and map.modules[name]
+  local listed = map and map.modules[name] and understood(name, map.modules[name])
   local entry, stated = listed or module_names.entry(name), by_patterns(self, name)
   local builds_on_cuda = lists.any(entry.loads, function(other)
     return core.lower(other):find("cuda", 1, true)
   end)
-  if not entry.toolkit and not (listed or {}).unknown and not builds_on_cuda and next(stated) then
+  if not entry.toolkit and not entry.parts and not (listed or {}).unknown and not builds_on_cuda and next(stated) then
     return maps.merged(maps.without(entry, "unknown"), stated)
   end
   -- A module that the map lacks is new, or a user's own, and may load anything.
@@ -93,7 +164,7 @@ local function work_out(self, name)
 end
 
 ---@param name string a full name
----@return cudacompat.ModuleEntry|{ is_foreign?: boolean }
+---@return cudacompat.ModuleEntry
 function Modules:entry(name)
   if not self.entries[name] then
     if self.count == MOST_REMEMBERED then
@@ -110,11 +181,53 @@ function Modules:default(name)
   return self.map and (self.map.defaults or {})[name]
 end
 
+---@param program string a name or a path
+---@return string? kind that data/programs.lua gives it, or the policy
+function Modules:kind_of(program)
+  if not self.kinds then
+    self.kinds = {}
+    for kind, names in pairs(self.programs) do
+      for name in names:gmatch "%S+" do
+        self.kinds[name] = kind
+      end
+    end
+  end
+  return self.kinds[program:match "[^/]*$"]
+end
+
+---@param program string as it is written, with any variables
+---@return boolean
+function Modules:is_python(program)
+  local name = program:gsub("[\"']", ""):match "[^/]*$"
+  local is_named_so = name:find "^python[%d.]*$" or name:find "%.py$" or name:find "^%$.*PY"
+  return (is_named_so or program:find "env.*/bin/") ~= nil or self:kind_of(name) == "python"
+end
+
+---@return string[] names of all the modules in the map
+function Modules:names()
+  local map = self.map or { modules = {} }
+  self.all = self.all or maps.sorted_keys(maps.merged(map.modules, map.corrections))
+  return self.all
+end
+
+---@param name string a module's full name
+---@return string[] names of its other versions, the newest first
+function Modules:versions_beside(name)
+  self.by_stem = self.by_stem or lists.grouped(self:names(), module_names.stem)
+  local others = lists.filter(self.by_stem[module_names.stem(name)], function(other)
+    return other ~= name
+  end)
+  table.sort(others, function(a, b)
+    local order = core.compare_versions(a:match "/(%d[%d.]*%d)[^/]*$", b:match "/(%d[%d.]*%d)[^/]*$")
+    return order > 0 or order == 0 and a > b
+  end)
+  return others
+end
+
 ---@return string[] versions of the toolkits that the map's modules are
 function Modules:toolkits()
-  local map = self.map or { modules = {} }
   return lists.unique(
-    lists.filter_map(maps.sorted_keys(maps.merged(map.modules, map.corrections)), function(name)
+    lists.filter_map(self:names(), function(name)
       return self:entry(name).toolkit
     end)
   )

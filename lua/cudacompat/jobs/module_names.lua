@@ -11,6 +11,15 @@ local module_names = {}
 ---@field unloads? string[]
 ---@field compat? boolean it puts a newer libcuda in the place of the driver's
 ---@field unknown? boolean it is not known which CUDA it brings
+---@field parts? cudacompat.SubjectPart[] the GPU software in its files; an empty list for a framework without CUDA
+---@field programs? string[] that use those, with "python" for any of Python's; by default all do
+---@field arch? string a site's statement of its targets, in the place of `parts`
+---@field path? string[] the folders that it puts first on PATH
+---@field opens_branch? boolean it adds to MODULEPATH, as a hierarchy's compiler does
+---@field variants? cudacompat.ModuleEntry[] its builds in a hierarchy
+---@field under? string[] the modules that lead to such a build
+---@field is_soft? boolean only its name says which framework it is
+---@field is_foreign? boolean the map lacks it
 ---@field stem? string its name without its version, if that is not all before the last slash
 ---@field evidence? string what its toolkit is known from
 

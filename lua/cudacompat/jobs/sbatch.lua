@@ -1,5 +1,6 @@
 -- The #SBATCH lines of a script, read as sbatch reads them. The hook gets all this from Slurm.
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 
 local sbatch = {}
 
@@ -15,6 +16,7 @@ local long_names = {
   n = "ntasks",
   G = "gpus",
   A = "account",
+  D = "chdir",
 }
 local plain_fields = {
   constraint = "features",
@@ -23,6 +25,8 @@ local plain_fields = {
   exclude = "exc_nodes",
   account = "account",
   comment = "comment",
+  chdir = "folder",
+  export = "export",
 }
 
 ---@class cudacompat.SbatchJob: cudacompat.Job
@@ -109,6 +113,34 @@ function sbatch.parts(script)
     set_all(parts[#parts], words)
   end
   return parts
+end
+
+---@param options table as Slurm's cli_filter has them, by their long names
+---@return cudacompat.Job
+function sbatch.job_of(options)
+  local job = { tres = "", gpu_options = {}, partitions = {}, is_exclusive = options.exclusive == "exclusive" }
+  for _, name in ipairs(lists.join(GPU_OPTIONS, maps.sorted_keys(plain_fields), { "partition", "nodes", "ntasks" })) do
+    if (options[name] or "") ~= "" then
+      set(job, name, options[name])
+    end
+  end
+  job.has_gpu_tasks = (options["ntasks-per-gpu"] or ""):find "^[1-9]" ~= nil
+  job.max_nodes = job.max_nodes ~= 0 and job.max_nodes or nil
+  return job
+end
+
+---@param job cudacompat.Job
+---@param caller cudacompat.Caller
+---@return cudacompat.Caller caller with only the variables that the job's --export lets through
+function sbatch.caller_of(job, caller)
+  local items = lists.words(((job.export or "ALL"):gsub(",", " ")))
+  local inherits = caller.inherits and (lists.position(items, "ALL") or lists.position(items, "all")) ~= nil
+  local variables = caller.inherits and { HOME = os.getenv "HOME", USER = os.getenv "USER" } or {}
+  for _, item in ipairs(items) do
+    local name, value = item:match "^([%w_]+)=(.*)"
+    variables[name or item] = value or caller.inherits and os.getenv(item) or nil
+  end
+  return { folder = caller.folder, arguments = caller.arguments, variables = variables, inherits = inherits }
 end
 
 return sbatch

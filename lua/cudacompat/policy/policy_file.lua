@@ -115,7 +115,7 @@ local fields = maps.merged(constraints, {
     end),
   },
   programs = {
-    each = one_of { "utility", "unrelated", "launcher", "activator", "work" },
+    each = one_of { "utility", "unrelated", "launcher", "activator", "python", "work" },
     key = text("a program's name, without its folder", function(name)
       return name:find "^[^%s/]+$"
     end),

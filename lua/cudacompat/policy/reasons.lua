@@ -1,9 +1,12 @@
 -- What a policy says of one machine and one request: its constraints, its changes to the findings, its rules.
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local sandbox = require "cudacompat.policy.sandbox"
+
+local parts = lazy "cudacompat.rules.parts"
 
 local reasons = {}
 
@@ -16,6 +19,8 @@ local reasons = {}
 ---@field draft? cudacompat.Draft the built-in finding behind it
 ---@field evidence? string where the software that it is about is known from
 ---@field concerns? string the key of the constraint
+---@field would_deny? boolean but for the policy's mode
+---@field topic? string of which one reason is enough
 
 reasons.SEVERITY = { allow = 1, warn = 2, deny = 3 }
 
@@ -32,12 +37,13 @@ end
 ---@param action cudacompat.Action
 ---@param code string
 ---@param message string
----@param origin? cudacompat.Origin
+---@param origin? cudacompat.Origin|{ soft: boolean }
 ---@return cudacompat.Reason
 function reasons.new(action, code, message, origin)
   origin = origin or {}
   return {
     action = action == "deny" and origin.soft and "warn" or action,
+    would_deny = action == "deny" and origin.soft or nil,
     code = code,
     message = message,
     file = origin.file,
@@ -132,21 +138,33 @@ function reasons.changed(policy, draft)
 end
 
 ---@param policy cudacompat.Policy
+---@param draft cudacompat.Draft
+---@param soft boolean
+---@return cudacompat.Reason?
+local function of_finding(policy, draft, soft)
+  local changed = reasons.changed(policy, draft)
+  if changed then
+    return changed
+  elseif draft.severity == "error" then
+    return reasons.new("deny", draft.code, draft.summary, { soft = soft })
+  elseif draft.verdict == "unknown" then
+    return reasons.by_setting(policy, "on_unknown", draft.code, draft.summary)
+  elseif draft.depends_on_build then
+    local message = ("Only some builds of %s run here; name yours after a +."):format(draft.depends_on_build)
+    return reasons.by_setting(policy, "on_unknown", "framework-unknown", message)
+  elseif draft.severity == "warning" then
+    return reasons.new("warn", draft.code, draft.summary)
+  end
+end
+
+---@param policy cudacompat.Policy
 ---@param drafts cudacompat.Draft[]
 ---@return cudacompat.Reason[]
 function reasons.findings(policy, drafts)
   local soft = policy:up_to(#policy:layers_for "findings"):setting "mode" == "warn"
   return lists.filter_map(drafts, function(draft)
-    local changed = reasons.changed(policy, draft)
-    if changed then
-      return changed
-    elseif draft.severity == "error" then
-      return reasons.new(soft and "warn" or "deny", draft.code, draft.summary)
-    elseif draft.verdict == "unknown" then
-      return reasons.by_setting(policy, "on_unknown", draft.code, draft.summary)
-    elseif draft.severity == "warning" then
-      return reasons.new("warn", draft.code, draft.summary)
-    end
+    local reason = of_finding(policy, draft, soft)
+    return reason and maps.merged(reason, { draft = draft })
   end)
 end
 
@@ -166,9 +184,13 @@ local function facts_for(snapshot, drafts, partition)
     compiler = snapshot.compiler
         and { family = snapshot.compiler.family, version = snapshot.compiler.version }
       or nil,
+    parts = parts.of(snapshot),
     partition = partition,
     findings = {},
   }
+  for _, part in ipairs(seen.parts) do
+    part.cubin, part.ptx, part.status = lists.join(part.cubin), lists.join(part.ptx), nil
+  end
   for _, draft in ipairs(drafts) do
     seen.findings[draft.code] = true
   end

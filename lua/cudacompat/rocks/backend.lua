@@ -4,6 +4,7 @@ require("cudacompat.base.search_paths").leave_out_current_folder()
 local arguments = require "cudacompat.base.arguments"
 local commands = require "cudacompat.rocks.commands"
 local core = require "cudacompat.base.core"
+local facts = require "cudacompat.model.facts"
 local files = require "cudacompat.base.files"
 local fs = require "luarocks.fs"
 local lists = require "cudacompat.base.lists"
@@ -197,6 +198,22 @@ local function build_modules(rockspec, build, no_install)
   return true
 end
 
+---A wrapped build may get other targets than the plan's: the rockspec's own for CMake, or what old FindCUDA can read.
+---@param rockspec table
+---@param plan cudacompat.RockPlan
+---@return string
+local function announcement(rockspec, plan)
+  local wrap, targets, source = rockspec.build.cuda and rockspec.build.cuda.wrap, plan.targets:format "cmake", plan.source
+  local own = wrap == "cmake" and (rockspec.build.variables or {}).CMAKE_CUDA_ARCHITECTURES
+  local list = wrap and plan.targets:format "torch"
+  if own and not own:find "%$%(" then
+    targets, source = own, "the rockspec's CMAKE_CUDA_ARCHITECTURES"
+  elseif list and old_find_cuda.list(list) ~= list and uses_old_find_cuda() then
+    targets, source = old_find_cuda.list(list), "what CMake's FindCUDA can read" .. (source and " of " .. source or "")
+  end
+  return ("building with %s for %s%s"):format(facts.toolkit_label(plan.toolchain.toolkit), targets, source and ", from " .. source or "")
+end
+
 ---@param rockspec table
 ---@param no_install boolean?
 ---@return boolean? done
@@ -215,7 +232,8 @@ local function run(rockspec, no_install)
   then
     return nil, ("%s [%s]"):format(message, code)
   end
-  for _, note in ipairs(plan and plan.notes or { "building without CUDA, since " .. message }) do
+  local first = plan and announcement(rockspec, plan) or "building without CUDA, since " .. message
+  for _, note in ipairs(lists.join({ first }, plan and plan.notes)) do
     util.printout("cudacompat: " .. note)
   end
   return with_environment(plan and plan.env or {}, function()

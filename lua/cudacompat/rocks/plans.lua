@@ -1,6 +1,7 @@
 -- Decides how a rock is built: with which toolkit and host compiler, and for which targets.
 local active_policy = require "cudacompat.policy.active_policy"
 local core = require "cudacompat.base.core"
+local coverage = require "cudacompat.model.coverage"
 local facts = require "cudacompat.model.facts"
 local flags = require "cudacompat.toolchain.flags"
 local lists = require "cudacompat.base.lists"
@@ -24,6 +25,7 @@ local plans = {}
 ---@class cudacompat.RockPlan
 ---@field toolchain cudacompat.Toolchain
 ---@field targets cudacompat.Plan
+---@field source? string of the targets
 ---@field env table<string, string> the policy's
 ---@field notes string[]
 
@@ -107,6 +109,24 @@ local function targets_for(toolkit, list, adapt, least)
   return plan_of(table.concat(lists.unique(items), ";"))
 end
 
+---@param capability string
+---@param ceiling string? the driver's
+---@param targets cudacompat.Plan
+---@param toolkit string its version
+---@return string? reason
+local function why_unserved(capability, ceiling, targets, toolkit)
+  local unit = { cubin = targets.cubin, ptx = targets.ptx, isa = {} }
+  for _, target in ipairs(targets.ptx) do
+    unit.isa[target] = coverage.isa_of(toolkit)
+  end
+  local binary = { path = "", cuda = toolkit:match "^%d+", code = { unit }, elsewhere = {} }
+  return ({
+    ["no-kernel-image"] = ("since none of its targets serves capability %s"):format(capability),
+    ["ptx-too-new"] = "whose driver is too old for its PTX",
+    ["driver-too-old"] = ("whose driver is too old for CUDA %s"):format(facts.release(toolkit)),
+  })[coverage.of(binary, capability, ceiling).status]
+end
+
 ---@param settings cudacompat.RockSettings
 ---@param variables table<string, string>
 ---@return cudacompat.RockPlan? plan
@@ -133,6 +153,7 @@ function plans.make(settings, variables)
     return nil, message, code
   end
   local list, source, adapt = asked_targets(settings, variables, policy)
+  local gpus, ceiling = facts.gpus(snapshot), facts.ceiling(snapshot)
   -- Whoever names targets may be building for other machines.
   if list then
     snapshot = { host = snapshot.host, variables = snapshot.variables, toolkits = snapshot.toolkits }
@@ -164,24 +185,16 @@ function plans.make(settings, variables)
     return nil, message, code
   end
   local targets = targets_for(chosen.toolkit, list, adapt, settings.min_capability) --[[@as cudacompat.Plan]]
-  local unserved = lists.filter_map(facts.gpus(snapshot), function(gpu)
-    return facts.older(gpu.capability, settings.min_capability)
-        and ("it will not run on this machine's %s"):format(gpu.label)
-      or nil
+  local unserved = lists.filter_map(gpus, function(gpu)
+    local reason = gpu.capability and why_unserved(gpu.capability, ceiling, targets, chosen.toolkit.version)
+    return reason and ("warning: it will not run on this machine's %s, %s"):format(gpu.label, reason)
   end)
-  local notes = lists.present(
-    ("building with %s for %s%s"):format(
-      facts.toolkit_label(chosen.toolkit),
-      targets:format "cmake",
-      source and ", from " .. source or ""
-    ),
-    warning
-  )
   return {
     toolchain = chosen,
     targets = targets,
+    source = source,
     env = policy and policy:setting "env" or {},
-    notes = lists.join(notes, chosen.notes, unserved),
+    notes = lists.join({ warning }, chosen.notes, unserved),
   }
 end
 

@@ -146,6 +146,7 @@ local function choice_of_build(case, offers)
   return {
     code = "framework-builds",
     severity = "info",
+    depends_on_build = objections[1] and case.framework.label,
     summary = ("The newest builds of %s that fit: %s."):format(
       case.framework.label,
       table.concat(

@@ -44,6 +44,7 @@ local rules = {}
 ---@field evidence? string[]
 ---@field verdict? "limited"|"unknown" what it makes of the verdict, if it is no error
 ---@field stops_builds? boolean a warning that would be an error if the goal were to build
+---@field depends_on_build? string the framework of which only some builds fit
 ---@field subject? string tells it from others of its code
 ---@field parts? string[] that it is about; without them, it is about the machine
 ---@field rests_on? string a framework that those need

@@ -128,6 +128,56 @@ struct process_result process_run(struct arena *arena, struct process_request re
   return result;
 }
 
+enum { CHANNEL = STDERR_FILENO + 1, ANSWER_LIMIT = 1 << 16, MOST_SECONDS_ALONE = 600 };
+
+/* A second fork leaves the host no child to reap, and whoever reads its output nothing to wait for. */
+static void become_detached(int output) {
+  if (setsid() < 0 || fork() != 0)
+    _exit(0);
+  int moved = fcntl(output, F_DUPFD, CHANNEL + 1), nothing = open("/dev/null", O_RDWR);
+  for (int stream = 0; stream < CHANNEL; stream++)
+    dup2(nothing, stream);
+  dup2(moved, CHANNEL);
+  fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
+  for (int other = CHANNEL + 1; other < 256; other++)
+    close(other);
+  (void)signal(SIGALRM, SIG_DFL);
+  alarm(MOST_SECONDS_ALONE);
+}
+
+bool process_fork(struct arena *arena, double seconds, int *channel, const char **answer) {
+  char *text = arena_alloc(arena, ANSWER_LIMIT);
+  double deadline = process_clock() + seconds;
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0)
+    return false;
+  pid_t child = fork();
+  if (child == 0) {
+    become_detached(ends[1]);
+    *channel = CHANNEL;
+    return true;
+  }
+  close(ends[1]);
+  struct pollfd watched = {.fd = ends[0], .events = POLLIN};
+  for (size_t size = 0; !*answer && process_clock() < deadline;) {
+    if (poll(&watched, 1, POLL_MILLISECONDS) <= 0)
+      continue;
+    ssize_t got = read(ends[0], text + size, ANSWER_LIMIT - size);
+    if (got <= 0)
+      break;
+    size += (size_t)got;
+    *answer = text[size - 1] ? NULL : text; /* a whole one ends in a zero */
+  }
+  close(ends[0]);
+  if (child > 0)
+    waitpid(child, NULL, 0);
+  return false;
+}
+
+void process_answer(int channel, const char *answer) {
+  _exit(write(channel, answer, strlen(answer) + 1) < 0);
+}
+
 bool process_has_terminal(int descriptor) {
   return isatty(descriptor);
 }

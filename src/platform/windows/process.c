@@ -120,6 +120,18 @@ static HANDLE stream_of(int descriptor) {
                                         : STD_INPUT_HANDLE);
 }
 
+/* Windows cannot copy a process, so no answer comes. */
+bool process_fork(struct arena *arena, double seconds, int *channel, const char **answer) {
+  (void)arena, (void)seconds;
+  *channel = -1;
+  *answer = NULL;
+  return false;
+}
+
+void process_answer(int channel, const char *answer) {
+  (void)channel, (void)answer;
+}
+
 bool process_has_terminal(int descriptor) {
   DWORD mode = 0;
   return GetConsoleMode(stream_of(descriptor), &mode) && mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING;
