@@ -117,6 +117,8 @@ describe("the Lua source #once", function()
       command:format(('"doctor", "--env", %q'):format(system.folder())),
       command:format '"explain", "/dev/null"',
       'require("cudacompat.hosts.lmod").new()',
+      'require("cudacompat.hosts.slurm_cli").new()',
+      ('require("cudacompat.hosts.slurm_submissions").answer(%q, { type = "sbatch", gpus = "1", wrap = "./app" })'):format(cluster .. "/policy.lua"),
       command:format '"inspect", "/bin/true", "--gpu", "H100"',
       ('require("cudacompat.hosts.lmod").new { policy = %q }.is_visible { fullName = "CUDA/12.4" }'):format(
         cluster .. "/policy.lua"

@@ -90,6 +90,7 @@ describe("a wrong, missing or surplus argument gets a clear error", function()
         if type(f) == "function" then misuse(name, f, unpack(calls[name] or error("no call of " .. name))) end
       end
       misuse("lmod", require("cudacompat.hosts.lmod").new, {})
+      misuse("slurm_cli", require("cudacompat.hosts.slurm_cli").new, {})
       misuse("slurm", require("cudacompat.hosts.slurm").new, {})
     ]]
     )

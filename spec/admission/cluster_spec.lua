@@ -12,6 +12,7 @@ local jobs = {
   { "document", "-p volta --gpus 1", OLD .. "\ncat >next <<END\n" .. NEW .. "\nEND", "^COMPLETED" },
   { "prose", "-p volta --gpus 1 --comment 'again, as cuda=13.0 failed'", OLD, "^COMPLETED" },
   { "inherited", "-p volta --gpus 1 --export ALL,LOADEDMODULES=CUDA/13.0.0", "true", "^COMPLETED" },
+  { "override", "-p volta --gpus 1", '#CUDACOMPAT cuda=unknown\n[ "$CUDACOMPAT_CUDA" = unknown ] || app_is_missing', "^COMPLETED" },
   { "building", "-p volta", "module load CUDA/13.0.0", "^COMPLETED" },
   { "whole_cpu", "-p cpu --exclusive", "module load CUDA/13.0.0", "^COMPLETED c01" },
   { "mixed", "-p gpu --gpus 1", NEW, "^COMPLETED" },

@@ -27,6 +27,12 @@ describe("Lmod's module command #once", function()
     assert.equal("CUDA/13.0.0\n", module("module load CUDA/13.0.0; echo $LOADEDMODULES", in_job).out)
   end)
 
+  it("lets a job that declares its CUDA unknown load any, and names that way out", function()
+    assert.matches("cuda=unknown", module("module load CUDA/13.0.0", on_volta).err)
+    local declared = { SLURM_JOB_ID = "1", SLURMD_NODENAME = "v07", SLURM_JOB_GPUS = "0", CUDACOMPAT_CUDA = "unknown" }
+    assert.equal("CUDA/13.0.0\n", module("module load CUDA/13.0.0; echo $LOADEDMODULES", declared).out)
+  end)
+
   it("goes by a node's real driver, and not the inventory's", function()
     local machine = needs.machine()
     fixtures.card(machine, { id = "20b2", module = "550.54.14", name = "NVIDIA A100-SXM4-80GB" })

@@ -25,7 +25,9 @@ local function risk_on(base)
   local major = tonumber(releases[#releases].version:match "^%d+")
   for _, version in ipairs { major .. ".0", major - 1 .. ".0" } do
     local draft = rules.findings(stagings.of(base, { toolkit = version }), { goal = "run" })[1]
-    if draft and draft.severity ~= "info" then
+    if draft and draft.code == "arch-too-new" then
+      return ("Software for CUDA %s may have no kernels for %s."):format(version, facts.gpus(base)[1].label)
+    elseif draft and draft.severity ~= "info" then
       return draft.summary
     end
   end
@@ -92,7 +94,7 @@ local function softened(found, use, leniency)
     end
   end
   local has_running_part = lists.any(uses.decoded(use.parts), function(part)
-    return not failing[part.name]
+    return not failing[part.name] and not failing[part.extends or ""]
   end)
   return lists.map(found, function(reason)
     local draft = reason.draft --[[@as table?]]

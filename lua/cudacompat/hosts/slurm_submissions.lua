@@ -26,7 +26,9 @@ local function job_of(options, offset)
   local job, words = sbatch.job_of(options), lists.join(options.argv)
   local path = options.type == "sbatch" and table.remove(words, 1)
   if options.type ~= "sbatch" then
-    job.command, words = words[1] and words, {}
+    -- Whoever asks for a shell will most likely work in the environment that is active.
+    job.is_interactive = not words[1] or not words[2] and words[1]:find "%f[%w]%l?%l?sh$" ~= nil and not words[1]:find "%.sh$"
+    job.command, words = job.is_interactive and { "python" } or words, {}
   elseif options.wrap then
     job.script = "#!/bin/sh\n" .. options.wrap
   else

@@ -11,6 +11,7 @@ local installs_in_jobs = {}
 ---@class cudacompat.Installed
 ---@field line integer
 ---@field is_open? boolean it may bring any version of anything
+---@field path? cudacompat.PathEntry[] of the shell that installed it
 ---@field framework? string that it pins, as `check` takes one
 
 local INSTALLERS = lists.words "pip pip3 uv conda mamba micromamba poetry pixi pipenv"

@@ -29,6 +29,7 @@ local jobs = {}
 ---@field comment? string
 ---@field script? string
 ---@field command? string[] of srun or salloc
+---@field is_interactive? boolean its command is a guess
 ---@field folder? string that it starts in, if not the one that it is submitted from
 ---@field export? string sbatch's option
 ---@field loaded? string the submitting shell's LOADEDMODULES
@@ -93,7 +94,7 @@ function jobs.uses(job, modules)
   end)
   declared = texts[1] and declared_in(table.concat(texts, " "):sub(1, DECLARATION_BYTES))
   if declared then
-    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(directives[1].line, uses.text(declared))
+    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(directives[1].line, next(declared) and uses.text(declared) or "cuda=unknown")
   end
   local found = declared and { declared } or loads.certain(steps, modules, job)
   local has_compat = found[1] and jobs.has_compat(job)

@@ -105,7 +105,7 @@ function local_uses.of(job, caller, modules, seen)
     end
     return seen[subject.path] or nil
   end
-  local works, found, is_whole, is_sure = work.of(job, caller, modules), {}, true, true
+  local works, found, is_whole, is_sure = work.of(job, caller, modules), {}, true, not job.is_interactive
   for _, each in ipairs(works) do
     local own = uses_of(each, modules, read)
     is_whole, is_sure = is_whole and own[1] ~= nil and not own[1].is_soft, is_sure and each.is_sure
@@ -118,7 +118,7 @@ function local_uses.of(job, caller, modules, seen)
     return uses.text(maps.without(use, "is_soft"))
   end)
   if not found[1] then
-    job.doubt = doubt_about(works)
+    job.doubt = not job.is_interactive and doubt_about(works) or nil
     return stated, false
   end
   local is_firm = is_whole and is_sure and not found[2]

@@ -120,7 +120,7 @@ end
 function sbatch.job_of(options)
   local job = { tres = "", gpu_options = {}, partitions = {}, is_exclusive = options.exclusive == "exclusive" }
   for _, name in ipairs(lists.join(GPU_OPTIONS, maps.sorted_keys(plain_fields), { "partition", "nodes", "ntasks" })) do
-    if (options[name] or "") ~= "" then
+    if options[name] and options[name] ~= "" and options[name] ~= "invalid-context" then -- not this command's
       set(job, name, options[name])
     end
   end

@@ -81,6 +81,8 @@ function Shell:set_path(value, command)
   local path = {}
   for folder in value:gmatch "[^:]+" do
     local entry = { folder = shells.absolute(folder, command.folder), is_doubtful = command.is_conditional }
+    local is_environments = entry.folder and not entry.folder:find "^/usr/" and core.file_kind(entry.folder .. "/python")
+    entry.origin = is_environments and "activation" or nil
     -- A folder that is not known seldom has a Python, unless its name says so.
     if folder == "${PATH}" then
       path = lists.join(path, self.path)

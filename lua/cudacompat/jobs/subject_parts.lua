@@ -40,9 +40,9 @@ local function contents_of(snapshot)
     local is_judged = is_framework and part.cuda or lists.join(part.cubin, part.ptx)[1]
     if is_judged and not package.spare then
       part.cuda = is_framework and part.cuda or least_cuda[part.name]
-      kept[#kept + 1] = maps.merged(maps.without(part, "status", "known_from"), { name = paths.name(part.name) })
+      kept[#kept + 1] = maps.merged(maps.without(part, "status", "known_from"), { name = paths.name(part.name), extends = package.extends })
     else
-      is_partial = is_partial or is_judged ~= nil or not is_framework and not package.dependents
+      is_partial = is_partial or not (is_framework or package.extends or package.dependents)
     end
   end
   local is_opaque = lists.any(snapshot.binaries, function(binary)

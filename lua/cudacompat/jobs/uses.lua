@@ -15,9 +15,12 @@ local uses = {}
 ---@field evidence? string where that is known from
 ---@field is_fatal? boolean the job ends if its work with this fails
 
+---@class cudacompat.JobPart: cudacompat.SubjectPart
+---@field extends? string the framework without which it cannot run
+
 uses.MOST_PARTS = 12
 
----@param part cudacompat.SubjectPart|table
+---@param part cudacompat.JobPart|table
 ---@return string
 local function part_text(part)
   local fields = {
@@ -27,14 +30,15 @@ local function part_text(part)
     table.concat(part.cubin or {}, "."),
     table.concat(part.ptx or {}, "."),
     part.ptx_cuda or "",
+    part.extends or "",
   }
   return table.concat(lists.map(fields, function(field)
     return (field:sub(1, 100):gsub("[^%w._-]", "_"))
   end), ":")
 end
 
----@param parts (cudacompat.SubjectPart|table)[]
----@return string? text such as "app::12.4:70.80:80:12.4", with "+" between parts; nil for none
+---@param parts (cudacompat.JobPart|table)[]
+---@return string? text such as "app::12:70.80:80:12.4:", with "+" between parts; nil for none
 function uses.encoded(parts)
   return parts[1] and table.concat(lists.map(lists.first(parts, uses.MOST_PARTS), part_text), "+") or nil
 end
@@ -49,10 +53,10 @@ end
 
 ---Users can write this text, so only what has the right form is kept.
 ---@param text string?
----@return cudacompat.SubjectPart[]
+---@return cudacompat.JobPart[]
 function uses.decoded(text)
   local parts, field = {}, ":([^:+]*)"
-  for name, version, cuda, cubin, ptx, ptx_cuda in (text or ""):gmatch("([^:+]+)" .. field:rep(5)) do
+  for name, version, cuda, cubin, ptx, ptx_cuda, extends in (text or ""):gmatch("([^:+]+)" .. field:rep(6)) do
     parts[#parts + 1] = {
       name = name,
       version = version:match "^%d%d?%d?%d?%.[%d.]*%d" and facts.leading_version(version:sub(1, 12)) or nil,
@@ -60,6 +64,7 @@ function uses.decoded(text)
       cubin = targets_in(cubin),
       ptx = targets_in(ptx),
       ptx_cuda = ptx_cuda:match "^%d%d?%.%d$",
+      extends = extends:match ".+",
     }
   end
   return lists.first(parts, uses.MOST_PARTS)

@@ -63,6 +63,10 @@ end
 ---@param command cudacompat.ScriptCommand
 ---@param found { subjects?: cudacompat.JobSubject[], is_python?: boolean, is_sure?: boolean }
 local function add(trail, shell, command, found)
+  local installed = trail.installed
+  if installed and installed.framework and installed.path ~= shell.path then -- it may have gone elsewhere
+    installed = maps.merged(installed, { is_open = true })
+  end
   trail.works[math.min(#trail.works + 1, MOST_WORKS)] = {
     line = command.line,
     subjects = found.subjects or {},
@@ -71,7 +75,7 @@ local function add(trail, shell, command, found)
     is_sure = found.is_sure and not shell.is_unsure and not command.is_fallback and #trail.works < MOST_WORKS or false,
     modules = shell.modules,
     toolkit = shell.toolkit,
-    installed = trail.installed,
+    installed = installed,
   }
 end
 
@@ -207,7 +211,7 @@ function run(trail, shell, command)
   local wrapper, installed = wrappers.of(words, trail.modules), installs_in_jobs.after(command, trail.installed)
   local is_question = #words == 2 and lists.position({ "--version", "-V", "--help" }, words[2]) or words[3] == "venv"
   if installed then
-    trail.installed = installed
+    trail.installed = maps.merged(installed, { path = shell.path })
   elseif wrapper then
     run_wrapped(trail, shell, command, wrapper)
   elseif name == "eval" and words[2] and not words[2]:find "^%$" and trail.budget > 0 then
