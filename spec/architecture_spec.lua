@@ -110,6 +110,8 @@ describe("the Lua source #once", function()
   it("is lazy only where a benchmark then loads less", function()
     local cluster = hosts.cluster 'return { version = 1, inventory = "fleet.json" }'
     local command = 'require("cudacompat.cli").main { %s }'
+    local submission = 'require("cudacompat.hosts.slurm_submissions").answer(%q, { type = "sbatch", gpus = "1", wrap = "./app" })'
+    submission = submission:format(cluster .. "/policy.lua")
     local gains = {}
     for _, scenario in ipairs {
       command:format '"find", "nvrtc"',
@@ -118,7 +120,8 @@ describe("the Lua source #once", function()
       command:format '"explain", "/dev/null"',
       'require("cudacompat.hosts.lmod").new()',
       'require("cudacompat.hosts.slurm_cli").new()',
-      ('require("cudacompat.hosts.slurm_submissions").answer(%q, { type = "sbatch", gpus = "1", wrap = "./app" })'):format(cluster .. "/policy.lua"),
+      submission,
+      submission, -- which is then remembered
       command:format '"inspect", "/bin/true", "--gpu", "H100"',
       ('require("cudacompat.hosts.lmod").new { policy = %q }.is_visible { fullName = "CUDA/12.4" }'):format(
         cluster .. "/policy.lua"

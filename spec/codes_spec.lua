@@ -14,6 +14,7 @@ local other_symbols = lists.words [[
   nvrtc-builtins os-release pci-stub r-torch timed-out try-add try-load vfio-pci cpu-only cuda-bindings cuda-toolkit
   cupy-core ld-linux outside-pip pytorch-triton site-packages tensorflow-base tf-nightly cudacompat-modules het-group
   nova-core ntasks-per-gpu spider-json extra-index-url libstdcxx-ng cuda-driver dist-packages
+  container-image gpus-per-node gpus-per-socket gpus-per-task invalid-context podman-hpc
 ]]
 
 local function set_of(words)

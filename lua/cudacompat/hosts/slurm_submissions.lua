@@ -1,22 +1,26 @@
--- Decides on a job as sbatch, srun or salloc is about to submit it.
+-- Finds what a job uses as sbatch, srun or salloc is about to submit it, and answers.
 local active_policy = require "cudacompat.policy.active_policy"
-local clusters = require "cudacompat.admission.clusters"
 local core = require "cudacompat.base.core"
 local files = require "cudacompat.base.files"
+local job_memories = require "cudacompat.jobs.job_memories"
 local jobs = require "cudacompat.jobs.jobs"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local local_uses = require "cudacompat.jobs.local_uses"
+local map_indexes = require "cudacompat.jobs.map_indexes"
 local maps = require "cudacompat.base.maps"
+local module_maps = require "cudacompat.jobs.module_maps"
 local partitions = require "cudacompat.jobs.partitions"
+local policies = require "cudacompat.policy.policies"
 local sbatch = require "cudacompat.jobs.sbatch"
-local site_files = require "cudacompat.admission.site_files"
-local slurm_answers = require "cudacompat.hosts.slurm_answers"
 local slurm_marks = require "cudacompat.hosts.slurm_marks"
+local uses = require "cudacompat.jobs.uses"
+
+local slurm_verdicts = lazy "cudacompat.hosts.slurm_verdicts"
 
 local slurm_submissions = {}
 
 local SCRIPT_MEGABYTES = 4
-local OPTION_NAMES = { features = "constraint", partition = "partition", exc_nodes = "exclude", prefer = "prefer" }
 
 ---@param options table Slurm's
 ---@param offset integer?
@@ -49,56 +53,57 @@ local function job_of(options, offset)
   return job, caller
 end
 
----Only the controller knows a user's default account, and many sites have it choose the partition.
----@param cluster cudacompat.Cluster
+---@param path string the policy's
 ---@param job cudacompat.Job
----@param decision cudacompat.Decision
----@param names_partition boolean
----@return boolean
-local function is_for_controller(cluster, job, decision, names_partition)
-  local elsewhere = lists.any((decision.instead or {}).partitions, function(name)
-    return name ~= job.partitions[1]
-  end)
-  return not job.account and cluster.policy:setting "rules" ~= nil or not names_partition and elsewhere
+---@param used cudacompat.Use[]
+---@param known cudacompat.Partitions
+---@return string key of all that a verdict rests on, but the site's files
+local function key_of(path, job, used, known)
+  local items = { "verdict", path, table.concat(job.partitions, ","), known.default or "", job.script and "script" or "" }
+  local fields = maps.merged(maps.without(job, "script", "comment", "folder", "export"), { loaded = not used[1] and job.loaded or "" })
+  for _, facts in ipairs { fields, known.nodes_of } do
+    for _, name in ipairs(maps.sorted_keys(facts)) do
+      items[#items + 1] = type(facts[name]) ~= "table" and name .. "=" .. tostring(facts[name]) or nil
+    end
+  end
+  for _, use in ipairs(used) do
+    items[#items + 1] = uses.text(use) .. " " .. (use.module or "")
+  end
+  return table.concat(items, "\t")
 end
 
----@param policy string? its path
+---@param path string? the policy's
 ---@param options table Slurm's
 ---@param offset integer? the part of a heterogeneous job
 ---@return string answer as hosts/slurm_cli.lua carries it out
-function slurm_submissions.answer(policy, options, offset)
+function slurm_submissions.answer(path, options, offset)
   local job, caller = job_of(options, offset)
   if not job or not caller then
     return ""
   end
-  local cluster, known = site_files.new(policy or active_policy.SITE):cluster(), partitions.of_slurm(true)
-  local names_partition = job.partitions[1] ~= nil
-  job.partitions = names_partition and job.partitions or { known.default }
-  if not cluster:gives_gpus(job, known.nodes_of) then
+  path = path or active_policy.SITE
+  local policy = policies.load { path }
+  local map_path = policy:path_of "module_map"
+  local map = map_path and map_indexes.open(map_path)
+  if policy.problem or map_path and not map then
     return ""
   end
-  local used, rests_on_files = local_uses.of(job, caller, cluster.modules)
-  local decision, changes, lines = cluster:decide_job(job, used, known.nodes_of), {}, {}
-  local function add(verb, name, value)
-    lines[#lines + 1] = ("%s %s %s\n"):format(verb, name, (value:gsub("\n", "\1")))
-  end
-  slurm_answers.steer(changes, nil, job, decision)
-  local is_left = decision.action == "deny" and is_for_controller(cluster, job, decision, names_partition)
-  local news = slurm_answers.news_of(decision)
-  for _, line in ipairs(news and lists.first(clusters.explanation(decision), is_left and 1 or 20) or {}) do
-    add("tell", is_left and "warn" or decision.action, line)
-  end
-  for _, field in ipairs(maps.sorted_keys(changes)) do
-    add("set", OPTION_NAMES[field], changes[field])
-  end
-  local marks = { found = rests_on_files and used or nil, was_steered = changes.features ~= nil, was_told = news ~= nil }
-  local comment = slurm_marks.added(job.comment, marks)
-  if comment ~= (options.comment or "") then
-    add("set", "comment", comment)
-  end
-  if jobs.is_declared_unknown(used) then
-    add("export", slurm_marks.OVERRIDE, "unknown")
-  end
+  local used, rests_on_files = local_uses.of(job, caller, module_maps.new(policy, map))
+  local known, sources = partitions.of_slurm(true), lists.present(path, map_path, policy:path_of "inventory")
+  -- Most jobs are like an earlier one but for their evidence, which is therefore filled in afterwards.
+  local verdict = job_memories.recall(key_of(path, job, used, known), function()
+    return slurm_verdicts.of(path, job, used, known), sources
+  end) or ""
+  local lines = { (verdict:gsub("<evidence (%d)>", function(index)
+    return (used[tonumber(index)].evidence:gsub("%c", " "))
+  end)) }
+  local comment = slurm_marks.added(job.comment, {
+    found = rests_on_files and used or nil,
+    was_steered = ("\n" .. verdict):find "\nset constraint " ~= nil,
+    was_told = verdict:find "^tell " ~= nil,
+  })
+  lines[#lines + 1] = comment ~= (options.comment or "") and ("set comment %s\n"):format((comment:gsub("\n", "\1"))) or nil
+  lines[#lines + 1] = jobs.is_declared_unknown(used) and ("export %s unknown\n"):format(slurm_marks.OVERRIDE) or nil
   return table.concat(lines)
 end
 

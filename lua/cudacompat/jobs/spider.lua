@@ -50,22 +50,25 @@ local function started(module_path, words, redirection)
   return assert(io.popen(shell.command(lists.join({ "env" }, settings, words)) .. " </dev/null " .. redirection))
 end
 
+---Lmod works on it until its answer is fetched.
 ---@param lmod string
 ---@param module_path string
 ---@param words string[]
----@return string
-local function lmod_says(lmod, module_path, words)
+---@return fun(): string answer
+local function asking(lmod, module_path, words)
   local pipe = started(module_path, lists.join({ lmod, "bash" }, words), "2>&1 >/dev/null")
-  local text = pipe:read "*a"
-  pipe:close()
-  return text
+  return function()
+    local text = pipe:read "*a"
+    pipe:close()
+    return text
+  end
 end
 
 ---@param lmod string
 ---@param module_path string
 ---@return string? path of the site's own SitePackage.lua
 local function site_package(lmod, module_path)
-  local path = lmod_says(lmod, module_path, { "--config" }):match "Site Pkg location +([^\n]*%S)"
+  local path = asking(lmod, module_path, { "--config" })():match "Site Pkg location +([^\n]*%S)"
   return path and core.file_kind(path) and path or nil
 end
 
@@ -114,16 +117,16 @@ local function crawl(lmod, module_path, site, progress)
   return json.decode(table.concat(rest, "\n")), calls
 end
 
----@param lmod string
----@param module_path string
 ---@param modules cudacompat.CrawledModule[]
+---@param only_defaults string as `module -t -d avail` lists them
+---@param all string as `module -t avail` does
 ---@return table<string, string> defaults and aliases
-local function defaults_of(lmod, module_path, modules)
+local function defaults_of(modules, only_defaults, all)
   local listed, by_stem, defaults = {}, {}, {}
-  for line in lmod_says(lmod, module_path, { "-t", "-d", "avail" }):gmatch "[^\n]+" do
+  for line in only_defaults:gmatch "[^\n]+" do
     listed[line] = true
   end
-  for line in lmod_says(lmod, module_path, { "-t", "avail" }):gmatch "[^\n]+" do
+  for line in all:gmatch "[^\n]+" do
     local alias, target = line:match "^(.*)%(@(.*)%)$"
     defaults[alias or ""] = target
   end
@@ -178,7 +181,9 @@ function spider.run(progress)
     return nil, "MODULEPATH is not set; run this in a shell that has Lmod's `module`", "bad-input"
   end
   ---@cast module_path string
+  local ask_defaults, ask_all = asking(lmod, module_path, { "-t", "-d", "avail" }), asking(lmod, module_path, { "-t", "avail" })
   local found, calls = crawl(lmod, module_path, site_package(lmod, module_path), progress)
+  local only_defaults, all = ask_defaults(), ask_all()
   if type(found) ~= "table" or not next(found) then
     return nil, "Lmod's spider finds no module in " .. module_path, "not-found"
   end
@@ -198,7 +203,7 @@ function spider.run(progress)
   for name, builds in pairs(by_name) do
     by_full_name[name] = one_entry(builds, entries)
   end
-  return { modules = by_full_name, defaults = defaults_of(lmod, module_path, modules) }
+  return { modules = by_full_name, defaults = defaults_of(modules, only_defaults, all) }
 end
 
 return spider

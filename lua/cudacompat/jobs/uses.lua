@@ -1,5 +1,4 @@
 -- The software that a job or a module uses, and its text, which a job carries from one hook to the next.
-local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
 
 local uses = {}
@@ -59,7 +58,7 @@ function uses.decoded(text)
   for name, version, cuda, cubin, ptx, ptx_cuda, extends in (text or ""):gmatch("([^:+]+)" .. field:rep(6)) do
     parts[#parts + 1] = {
       name = name,
-      version = version:match "^%d%d?%d?%d?%.[%d.]*%d" and facts.leading_version(version:sub(1, 12)) or nil,
+      version = version:sub(1, 9):match "^%d+%.%d+%.%d+" or version:sub(1, 9):match "^%d+%.%d+",
       cuda = cuda:match "^%d%d?%.%d%f[%D]" or cuda:match "^%d%d?$",
       cubin = targets_in(cubin),
       ptx = targets_in(ptx),
