@@ -192,7 +192,7 @@ function run.lua(text)
       system.output {
         "sh",
         "-c",
-        'cat "$0"/examples/hosts/* "$0"/examples/rock/*.rockspec; echo',
+        'cat "$0"/examples/hosts/* "$0"/examples/*/*.rockspec; echo',
         system.checkout,
       },
       1,

@@ -204,6 +204,16 @@ describe("a rock of the type cuda #once", function()
     local printed = make({}, { env = { PATH = needs.program("cmake"):match "^(.*)/" .. ":/usr/bin:/bin" } })
     local report = assert(cuda.inspect(built "libk", { gpus = { "B200" } }), printed)
     assert.same({ { "80", "90" }, "jit-only" }, { report.files[1].cubin, report.files[1].gpus[1].status })
+    assert.matches("building with [^\n]* for 8.0;9.0%+PTX", printed)
+  end)
+
+  it("builds the wrapped example, and warns that this machine's GPU cannot run it", function()
+    local env = needs.driver { gpus = "7.5" }
+    env.PATH, env.CUDA_ARCHS = needs.program("cmake"):match "^(.*)/" .. ":/usr/bin:/bin", "90"
+    system.output { "sh", "-c", 'rm "$1"/* && cp "$0"/* "$1"', system.checkout .. "/examples/wrapped_rock", source }
+    local printed = make({}, { env = env })
+    assert.same({ "90" }, assert(cuda.inspect(built "libscale", { gpus = { "H100" } }), printed).files[1].cubin)
+    assert.matches("warning: it will not run on this machine's [^\n]*capability 7.5", printed)
   end)
 
   it("wraps a CMake build and a Makefile", function()

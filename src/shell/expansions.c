@@ -112,6 +112,8 @@ static const char *substituted(struct reader *reader, const char *at, const char
     return variable_of(reader, (struct bytes){"USER", strlen("USER")});
   if (!is_known_text(path))
     return NULL;
+  if (is_alone && is_word(words[0], "which") && !strchr(path, '/'))
+    return path; /* as a command, it finds the same program */
   if (is_alone && is_word(words[0], "dirname"))
     return strchr(path, '/') ? path_folder(reader->arena, path) : ".";
   bool resolves = is_alone && (is_word(words[0], "realpath") || is_word(words[0], "readlink"));
@@ -129,8 +131,14 @@ const char *expansion_at(struct reader *reader, const char **at, bool is_quoted)
     return is_parameter ? or_unset(reader, parameter_at(reader, at)) : HOLE;
   }
   *at = end_of_expansion(reader, start - 1, is_quoted);
-  if (reader->is_lost || start[-1] == '`')
-    return text_after(start, "pwd`") ? or_unset(reader, variable_of(reader, (struct bytes){"PWD", 3})) : HOLE;
+  if (reader->is_lost)
+    return HOLE;
+  if (start[-1] == '`') { /* its text is read as that of $(...) */
+    const char *text = text_format(reader->arena, "%.*s)", (int)(*at - start - 1), start);
+    bool is_plain = !text[strcspn(text, "#$`'\"\\<(")];
+    value = is_plain ? substituted(reader, text, text + strlen(text) - 1) : NULL;
+    return value ? value : HOLE;
+  }
   if (++reader->depth <= MOST_DEPTH)
     value = *start == '{' ? in_braces(reader, start + 1, *at - 1) : substituted(reader, start + 1, *at - 1);
   reader->depth--;

@@ -18,7 +18,7 @@ return {
     mpicxx gfortran make cmake ninja eb cudacompat
   ]],
   -- They run the program that follows.
-  launcher = "srun mpirun mpiexec env nohup nice timeout stdbuf numactl taskset ionice setsid ibrun aprun nsys ncu",
+  launcher = "srun mpirun mpiexec env nohup nice timeout stdbuf numactl taskset ionice setsid flock ibrun aprun nsys ncu",
   -- They may load or unload anything.
   activator = "conda mamba micromamba spack workon deactivate",
   -- They are Python's, and so use the CUDA of its packages. So are `python3.12` and `train.py`.

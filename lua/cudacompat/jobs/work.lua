@@ -136,6 +136,7 @@ end
 local function run_python(trail, shell, command)
   local program = command.words[1]
   local path = program:find "/" and host_file(shell, program, command.folder)
+  path = path or program:find "/" and host_file(shell, program:gsub("[^/]*$", "python", 1) .. "", command.folder)
   local places = path and { { folder = paths.folder(path) } }
     or program:find "/" and { { image = (shell.path[#shell.path] or {}).image } }
     or shell:places_of(program:find "^python" and program or "python")

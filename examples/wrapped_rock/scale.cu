@@ -1,0 +1,3 @@
+__global__ void scale(float *x, float a) {
+  x[threadIdx.x] *= a;
+}
