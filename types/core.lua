@@ -215,7 +215,9 @@
 ---@field skipped fun(repeats: userdata, slot: integer): integer sightings that were repeats, and not handed over
 ---@field nvrtc_target fun(release: string, goal: string?, hints: string[]?): string|false|nil
 ---@field link fun(request: table, cache: string?, limit: integer?): cudacompat.Compiled?, string?, string?
----@field compile fun(request: table, cache: string?, limit: integer?, only_cached: boolean?): cudacompat.Compiled?, string?, string?
+---@field compile fun(order: cudacompat.Order): cudacompat.Output?, string?, string?
+---@field cached fun(order: cudacompat.Order, cache: string?, limit: integer, make: function): cudacompat.Output?, string?, string?
+---@field shapes fun(flat: table[], pointers: integer[]): userdata
 ---@field included_names fun(text: string): string[] the files, or the macros, that its #include lines give
 ---@field stand_ins fun(): table<string, string> the texts of src/nvrtc/stand_ins, by their names
 ---@field trim_cache fun(folder: string, limit: integer?): { entries: integer, bytes: integer, private: boolean }
@@ -235,7 +237,7 @@
 ---@field plain_list fun(value: any): any a table with __len as a list; anything else as it is
 ---@field is_buffer fun(value: any): boolean
 ---@field module fun(context: cudacompat.Context, image: string): cudacompat.Handle?, string?, string?
----@field kernel fun(module: cudacompat.Handle, symbol: string, name: string, shapes: cudacompat.FlatType[], options: table, count: integer, bytes: integer): cudacompat.Kernel?, string?, string?
+---@field kernel fun(module: cudacompat.Handle, symbol: string, name: string, shapes: userdata, options: table, count: integer, bytes: integer): cudacompat.Kernel?, string?, string?
 ---@field global fun(module: cudacompat.Handle, symbol: string, item: cudacompat.Item): cudacompat.Buffer?, string?, string?
 ---@field stream fun(context: cudacompat.Context, priority: integer?, pointer: any, owner: any): cudacompat.Stream?, string?, string?
 ---@field event fun(context: cudacompat.Context): cudacompat.Event?, string?, string?

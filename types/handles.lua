@@ -19,6 +19,7 @@
 
 ---@class cudacompat.Kernel: cudacompat.Handle
 ---@field launch fun(self: cudacompat.Kernel, launch: cudacompat.Launch, ...: any): true?, string?, string?
+---@field bind fun(self: cudacompat.Kernel, launch: cudacompat.Launch, ...: any): (fun(): true?, string?, string?)?, string?, string?
 ---@field config fun(self: cudacompat.Kernel, launch: cudacompat.Launch): cudacompat.Launch?, string?, string?
 ---@field signature fun(self: cudacompat.Kernel): string
 ---@field attributes fun(self: cudacompat.Kernel): table?, string?, string?
@@ -31,14 +32,14 @@
 
 ---@class cudacompat.Buffer: cudacompat.Handle
 ---@operator len: integer
----@field type fun(self: cudacompat.Buffer): string
+---@field type fun(self: cudacompat.Buffer): string|cudacompat.StructType
 ---@field pointer fun(self: cudacompat.Buffer): lightuserdata
 ---@field view fun(self: cudacompat.Buffer, first?: integer, last?: integer): cudacompat.Buffer
 ---@field totable fun(self: cudacompat.Buffer, first?: integer, last?: integer): table?, string?, string?
 ---@field tostring fun(self: cudacompat.Buffer, first?: integer, last?: integer): string?, string?, string?
 ---@field write fun(self: cudacompat.Buffer, from: table|string|cudacompat.Buffer, first?: integer, options?: cudacompat.OnStream): true?, string?, string?
 ---@field fill fun(self: cudacompat.Buffer, value: any, first?: integer, last?: integer, options?: cudacompat.OnStream): true?, string?, string?
----@field as fun(self: cudacompat.Buffer, type: string): cudacompat.Buffer
+---@field as fun(self: cudacompat.Buffer, type: string|cudacompat.StructType): cudacompat.Buffer
 
 ---@class cudacompat.Stream: cudacompat.Handle
 ---@field synchronize fun(self: cudacompat.Stream): true?, string?, string?

@@ -3,6 +3,7 @@
 local lazy = require "cudacompat.base.lazy"
 
 local buffers = lazy "cudacompat.launch.buffers"
+local builds = lazy "cudacompat.compile.builds"
 local cache = lazy "cudacompat.compile.cache"
 local check = lazy "cudacompat.api.check"
 local contexts = lazy "cudacompat.launch.contexts"
@@ -16,7 +17,6 @@ local fleets = lazy "cudacompat.fleet.fleets"
 local inspect = lazy "cudacompat.api.inspect"
 local link = lazy "cudacompat.compile.link"
 local modules = lazy "cudacompat.launch.modules"
-local nvrtc = lazy "cudacompat.compile.nvrtc"
 local policy_api = lazy "cudacompat.api.policy_api"
 local run = lazy "cudacompat.api.run"
 local selftest = lazy "cudacompat.api.selftest"
@@ -173,7 +173,7 @@ end
 ---@return string? message
 ---@return string? code
 function cuda.compile(source, options)
-  return nvrtc.compile(source, options)
+  return builds.compile(source, options)
 end
 
 ---Links relocatable code, LTO code and libraries with nvJitLink. Needs no GPU.

@@ -10,7 +10,8 @@
    Work runs only when something waits for it, so what was not put in order shows. A kernel with
    "faulty" in its name ends with an illegal address, and one with "grid_sync" traps unless its
    launch is cooperative. One with "follows" sets a byte to 1 where the first pointer in its first
-   buffer leads. A GPU with "closed" in its name has the compute mode Prohibited. What
+   buffer leads. A GPU with "closed" in its name has the compute mode Prohibited. GPUs of one name
+   are peers. What
    NVIDIA's documentation leaves undefined, such as a dead handle, aborts. */
 #ifndef TEST_DRIVER_H
 #define TEST_DRIVER_H
@@ -50,6 +51,7 @@ bool fault_was_injected(void);
 struct CUctx_st {
   int retained;
   size_t allocated;
+  bool reaches[MAX_GPUS], pool_admits[MAX_GPUS]; /* peer access, by the other GPU's number */
   uint64_t launched, last_default; /* a count, and the number of the default stream's latest work */
   struct object *capture;          /* the graph */
 };
@@ -107,6 +109,8 @@ struct object *stream_named(CUcontext context, CUstream stream);
 /* Spoils any capture, and then returns the error. */
 CUresult outside_capture(CUcontext context, CUresult error);
 CUresult graph_add(struct object *graph, struct object *stream, const struct work *work);
+/* Whether a kernel of that context may touch the memory. */
+bool is_in_reach(CUcontext context, const struct object *memory);
 void play_output(const struct work *work);
 
 CUcontext context_of(CUdevice device);

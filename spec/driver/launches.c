@@ -114,6 +114,9 @@ static CUresult start(CUcontext context, const struct object *object,
   struct work work = {.kind = KERNEL, .follows_pointer = strstr(function->name, "follows")};
   work_uses(&work, object->parent);
   note_memory(&work, function, launch->arguments);
+  for (size_t i = 1; i < work.used_count; i++)
+    if (!is_in_reach(context, object_alive(work.used[i])))
+      work.outcome = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (strstr(function->name, "faulty"))
     work.outcome = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (strstr(function->name, "grid_sync") && !launch->is_cooperative)

@@ -33,6 +33,9 @@ SAME_VALUE(offsetof(struct launch_attribute, value), offsetof(CUlaunchAttribute,
 SAME_VALUE(sizeof(struct launch_config), sizeof(CUlaunchConfig));
 SAME_VALUE(offsetof(struct launch_config, stream), offsetof(CUlaunchConfig, hStream));
 SAME_VALUE(offsetof(struct launch_config, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+SAME_VALUE(sizeof(struct pool_access), sizeof(CUmemAccessDesc));
+SAME_VALUE(offsetof(struct pool_access, device), offsetof(CUmemAccessDesc, location.id));
+SAME_VALUE(offsetof(struct pool_access, flags), offsetof(CUmemAccessDesc, flags));
 SAME_VALUE(FUNCTION_CLUSTER_X + 2, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
 SAME_VALUE(ATTRIBUTE_MULTIPROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 SAME_VALUE(ATTRIBUTE_MANAGED_MEMORY, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY);

@@ -69,6 +69,7 @@ void open_module(lua_State *L);
 void open_nvrtc(lua_State *L);
 void open_process(lua_State *L);
 void open_script(lua_State *L);
+void open_shapes(lua_State *L);
 void open_stream(lua_State *L);
 void open_system(lua_State *L);
 void open_zip(lua_State *L);

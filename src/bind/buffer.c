@@ -2,16 +2,30 @@
 #include "bind/items.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 static size_t length_of(const struct buffer *buffer) {
   return buffer->memory.bytes / buffer->item.size;
 }
 
-static struct buffer *new_buffer(lua_State *L, int parent, struct item item) {
-  struct buffer *buffer = new_handle(L, &buffer_class, sizeof *buffer, parent);
-  buffer->item = item;
+/* The first argument is its parent, and `item` is the index of a cudacompat.Item. */
+static struct buffer *new_buffer(lua_State *L, int item) {
+  struct buffer *buffer = new_handle(L, &buffer_class, sizeof *buffer, 1);
+  buffer->item = check_item(L, item);
+  lua_getuservalue(L, -1);
+  lua_pushvalue(L, item);
+  lua_setfield(L, -2, "item");
+  lua_pop(L, 1);
   buffer->memory.context = buffer->handle.context;
   return buffer;
+}
+
+/* Returns its index. */
+static int push_own_item(lua_State *L) {
+  lua_getuservalue(L, 1);
+  lua_getfield(L, -1, "item");
+  lua_remove(L, -2);
+  return lua_gettop(L);
 }
 
 static void release(struct handle *handle) {
@@ -38,7 +52,9 @@ static int core_buffer(lua_State *L) {
   check_handle(L, 1, &context_class);
   uint64_t length = opt_count(L, 3, 0);
   int kind = luaL_checkoption(L, 4, "device", kinds);
-  struct buffer *buffer = new_buffer(L, 1, check_item(L, 2));
+  struct buffer *buffer = new_buffer(L, 2);
+  if (length > SIZE_MAX / buffer->item.size)
+    return push_failure(L, "no memory is that large", "out-of-memory");
   buffer->memory.bytes = length * buffer->item.size;
   buffer->memory.kind = (enum memory_kind)kind;
   buffer->handle.users = kind == MEMORY_DEVICE ? DEFAULT_QUEUE : 0;
@@ -53,11 +69,11 @@ static int core_wrap(lua_State *L) {
   struct item item = check_item(L, 2);
   uint64_t length = opt_count(L, 3, 0), address = check_address(L, 4);
   lua_settop(L, 5);
-  if (address % item.element->size)
+  if (address % item.alignment || length > SIZE_MAX / item.size)
     return push_failure(L, "that pointer is not aligned for the type", "bad-input");
   if (owner && !handle_is_open(owner))
     return push_failure(L, "the owner of that pointer is closed", "bad-input");
-  struct buffer *buffer = new_buffer(L, 1, item);
+  struct buffer *buffer = new_buffer(L, 2);
   keep_alive(L, 5);
   buffer->handle.owner = owner && owner->gpu == context->gpu ? owner : NULL;
   buffer->memory.address = address;
@@ -69,7 +85,7 @@ static int core_wrap(lua_State *L) {
 
 static bool check_whole(struct buffer *buffer, const char *what) {
   return (buffer->memory.bytes % buffer->item.size == 0 &&
-          buffer->memory.address % buffer->item.element->size == 0) ||
+          buffer->memory.address % buffer->item.alignment == 0) ||
          context_fail(buffer->handle.context, "bad-input", "%s, of %zu bytes, is no %sarray of %s",
                       what, buffer->memory.bytes,
                       buffer->memory.bytes % buffer->item.size ? "" : "aligned ",
@@ -80,16 +96,15 @@ static bool check_whole(struct buffer *buffer, const char *what) {
 static int core_global(lua_State *L) {
   struct module_handle *module = check_handle(L, 1, &module_class);
   const char *symbol = check_text(L, 2);
-  struct buffer *buffer = new_buffer(L, 1, check_item(L, 3));
+  struct buffer *buffer = new_buffer(L, 3);
   buffer->handle.owner = &module->handle;
   return finish_handle(L, &buffer->handle,
                        module_global(&module->module, symbol, &buffer->memory) &&
                            check_whole(buffer, symbol));
 }
 
-static struct buffer *new_view(lua_State *L, struct buffer *self, struct item item,
-                               struct memory range) {
-  struct buffer *view = new_buffer(L, 1, item);
+static struct buffer *new_view(lua_State *L, struct buffer *self, int item, struct memory range) {
+  struct buffer *view = new_buffer(L, item);
   view->memory = range;
   view->handle.owner = root_of(&self->handle);
   return view;
@@ -98,7 +113,7 @@ static struct buffer *new_view(lua_State *L, struct buffer *self, struct item it
 /* (buffer, item) */
 static int core_retype(lua_State *L) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
-  struct buffer *view = new_view(L, self, check_item(L, 2), self->memory);
+  struct buffer *view = new_view(L, self, 2, self->memory);
   if (!check_whole(view, "the buffer")) {
     luaL_where(L, 2); /* past the method in Lua that calls this */
     lua_pushstring(L, self->handle.context->failure.message);
@@ -131,19 +146,34 @@ static struct memory check_range(lua_State *L, const struct buffer *buffer, int 
   return range_of(L, buffer, opt_count(L, index, 1), opt_count(L, index + 1, length_of(buffer)));
 }
 
-/* Work on the buffer that is the first argument, on any stream that the options at `index` name. It
-   checks that buffer afresh, as a finalizer may have closed it. */
-static struct work work_on_self(lua_State *L, int index, const char *method) {
-  struct buffer *self = check_handle(L, 1, &buffer_class);
-  struct work work = {.context = self->handle.context};
-  if (index && !lua_isnil(L, index)) {
-    luaL_argcheck(L, lua_istable(L, index), index, "options expected, such as { stream = s }");
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-      if (lua_type(L, -2) != LUA_TSTRING || !text_equal(lua_tostring(L, -2), "stream"))
-        luaL_error(L, "%s: the only option is stream", method);
-      work.queue = check_queue(L, -1, work.context, method);
-    }
+static struct queue *read_stream(lua_State *L, int index, const char *method) {
+  struct queue *queue = NULL;
+  if (!index || lua_isnil(L, index))
+    return NULL;
+  luaL_argcheck(L, lua_istable(L, index), index, "options expected, such as { stream = s }");
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    if (lua_type(L, -2) != LUA_TSTRING || !text_equal(lua_tostring(L, -2), "stream"))
+      luaL_error(L, "%s: the only option is stream", method);
+    queue = check_queue(L, -1, NULL, method);
   }
+  return queue;
+}
+
+static bool is_on(const struct buffer *buffer, const struct context *context) {
+  return buffer->memory.kind == MEMORY_DEVICE && buffer->memory.context == context;
+}
+
+/* Work on the buffer that is the first argument, on any stream that the options at `index` name. It
+   checks that buffer afresh, as a finalizer may have closed it. Any GPU can work on pinned and
+   managed memory, and either of two on a copy between them. */
+static struct work work_on_self(lua_State *L, int index, const char *method, const struct buffer *source) {
+  struct buffer *self = check_handle(L, 1, &buffer_class);
+  const struct buffer *leading =
+      source && self->memory.kind != MEMORY_DEVICE && source->memory.kind == MEMORY_DEVICE ? source : self;
+  struct queue *queue = read_stream(L, index, method);
+  struct work work = {.context = queue ? queue->context : leading->memory.context, .queue = queue};
+  if (leading->memory.kind == MEMORY_DEVICE && !is_on(self, work.context) && !(source && is_on(source, work.context)))
+    luaL_error(L, "%s: the stream is on another GPU", method);
   struct handle *root = root_of(&self->handle);
   const struct buffer *whole = root->class == &buffer_class ? (struct buffer *)root : NULL;
   work.earlier = whole && whole->is_exported ? KNOWN_QUEUES : 0;
@@ -166,13 +196,16 @@ static int buffer_length(lua_State *L) {
 
 static int buffer_type(lua_State *L) {
   const struct buffer *self = check_handle(L, 1, &buffer_class);
-  lua_pushstring(L, self->item.name);
+  lua_getfield(L, push_own_item(L), self->item.element ? "name" : "type");
   return 1;
 }
 
-static void push_address(lua_State *L, cu_address address) {
-  /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what a device pointer is */
-  lua_pushlightuserdata(L, (void *)(uintptr_t)address);
+static void describe(lua_State *L, const struct handle *handle) {
+  static const char *const kinds[] = {[MEMORY_DEVICE] = "", [MEMORY_PINNED] = ", pinned", [MEMORY_MANAGED] = ", managed"};
+  const struct buffer *self = (const struct buffer *)handle;
+  char length[sizeof "18446744073709551615"];
+  (void)snprintf(length, sizeof length, "%zu", length_of(self));
+  lua_pushfstring(L, "%s[%s]%s", self->item.name, length, kinds[self->memory.kind]);
 }
 
 static int buffer_pointer(lua_State *L) {
@@ -180,56 +213,56 @@ static int buffer_pointer(lua_State *L) {
   struct handle *root = root_of(&self->handle);
   /* In a capture nothing can be waited for, and the graph will follow the default stream anyway. */
   if (root->has_default_work && !root->context->is_capturing) {
-    if (!queues_await(root->context, DEFAULT_QUEUE))
+    if (!queues_await(root->context, DEFAULT_QUEUE | (root->users & root->context->visitors_queues)))
       return push_outcome(L, root->context, false);
     root->has_default_work = false;
   }
   if (root->class == &buffer_class)
     ((struct buffer *)root)->is_exported = true;
-  push_address(L, self->memory.address);
+  /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is what a device pointer is */
+  lua_pushlightuserdata(L, (void *)(uintptr_t)self->memory.address);
   return 1;
 }
 
 static int buffer_view(lua_State *L) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
-  return finish_handle(L, &new_view(L, self, self->item, check_range(L, self, 2))->handle, true);
+  struct memory range = check_range(L, self, 2);
+  return finish_handle(L, &new_view(L, self, push_own_item(L), range)->handle, true);
 }
 
-/* The second argument is what the range was set from: a list, a buffer of pointers, or one value.
- */
-static void note_targets(lua_State *L, struct memory range, const struct buffer *source) {
-  if (source)
-    push_targets(L, 2);
-  push_targets(L, 1);
-  for (size_t at = 0; at < range.bytes; at += sizeof(cu_address)) {
-    if (source) {
-      lua_pushvalue(L, -2);
-      push_target(L, source->memory.address + at);
-      lua_remove(L, -2);
-    } else if (lua_istable(L, 2)) {
-      lua_rawgeti(L, 2, (int)(at / sizeof(cu_address)) + 1);
-    } else {
-      lua_pushvalue(L, 2);
-    }
-    set_target(L, range.address + at);
+/* Making the arena may run a finalizer that closes the buffer, so it comes before the check. */
+static struct arena *arena_above(lua_State *L, int arguments) {
+  lua_settop(L, arguments);
+  return push_arena(L);
+}
+
+/* Pushes the list for the buffers that go into it, if it holds pointers. */
+static struct packing packing_for(lua_State *L, const struct buffer *self) {
+  struct packing packing = {.context = self->handle.context, .is_stored = !self->item.element};
+  if (holds_pointers(self)) {
+    lua_newtable(L);
+    packing.found = lua_gettop(L);
   }
+  return packing;
 }
 
 static int buffer_fill(lua_State *L) {
-  lua_settop(L, 5);
+  struct arena *arena = arena_above(L, 5);
   struct buffer *self = check_handle(L, 1, &buffer_class);
   struct memory range = check_range(L, self, 3);
-  char value[MOST_LANES * sizeof(double)] = {0};
+  struct packing packing = packing_for(L, self);
+  char *value = arena_alloc(arena, self->item.size);
+  packing.start = value;
   lua_pushvalue(L, 2);
-  bool is_zero = self->item.lanes > 1 && lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 0;
-  const char *problem = is_zero ? NULL : to_item(L, self, value);
+  bool is_zero = self->item.lanes != 1 && lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 0;
+  const char *problem = is_zero ? NULL : to_item(L, &self->item, &packing, value);
   if (problem)
     return luaL_error(L, "cannot fill a buffer of %s: %s", self->item.name, problem);
-  if (holds_pointers(self))
-    note_targets(L, range, NULL);
-  struct work work = work_on_self(L, 5, "fill");
+  if (packing.found)
+    targets_set(L, 1, range, packing.found, self->item.size);
+  struct work work = work_on_self(L, 5, "fill", NULL);
   use_handle(L, &work, 1, &self->handle);
-  return push_work_outcome(L, &self->handle, memory_fill(&work, range, value, self->item.size));
+  return finish(arena, push_work_outcome(L, work.context, memory_fill(&work, range, value, self->item.size)));
 }
 
 /* Returns the bytes of the range that the arguments give, or NULL. */
@@ -237,15 +270,9 @@ static const char *read_range(lua_State *L, struct arena *arena, struct memory *
   struct buffer *self = check_handle(L, 1, &buffer_class);
   *range = check_range(L, self, 2);
   char *bytes = arena_reserve(arena, range->bytes);
-  struct work work = work_on_self(L, 0, NULL);
+  struct work work = work_on_self(L, 0, NULL, NULL);
   use_for_transfer(L, &work, self);
   return memory_read(&work, *range, bytes) ? bytes : NULL;
-}
-
-/* Making the arena may run a finalizer that closes the buffer, so it comes before the check. */
-static struct arena *arena_above(lua_State *L, int arguments) {
-  lua_settop(L, arguments);
-  return push_arena(L);
 }
 
 static int buffer_tostring(lua_State *L) {
@@ -258,24 +285,6 @@ static int buffer_tostring(lua_State *L) {
   return finish(arena, 1);
 }
 
-/* The buffer that a pointer was set to; or false for null, or an address that a kernel has written.
- */
-static void push_pointer(lua_State *L, cu_address place, const char *bytes) {
-  cu_address address;
-  memcpy(&address, bytes, sizeof address);
-  push_targets(L, 1);
-  push_target(L, place);
-  lua_remove(L, -2);
-  const struct buffer *target = test_handle(L, -1, &buffer_class);
-  if (target && target->memory.address == address)
-    return;
-  lua_pop(L, 1);
-  if (address)
-    push_address(L, address);
-  else
-    lua_pushboolean(L, false);
-}
-
 static int buffer_totable(lua_State *L) {
   struct arena *arena = arena_above(L, 3);
   const struct buffer *self = check_handle(L, 1, &buffer_class);
@@ -286,23 +295,24 @@ static int buffer_totable(lua_State *L) {
   const char *bytes = read_range(L, arena, &range);
   if (!bytes)
     return finish(arena, push_outcome(L, range.context, false));
+  if (holds_pointers(self))
+    push_targets(L, 1);
+  struct reading reading = {bytes, range.address, lua_gettop(L)};
   lua_createtable(L, (int)count, 0);
   for (size_t i = 0; i < count; i++) {
-    if (holds_pointers(self))
-      push_pointer(L, range.address + i * size, bytes + i * size);
-    else
-      push_item(L, &self->item, bytes + i * size);
+    push_item(L, &self->item, &reading, i * size);
     lua_rawseti(L, -2, (int)i + 1);
   }
   return finish(arena, 1);
 }
 
 /* All are converted before any is written, so a mistake changes nothing. */
-static const char *packed(lua_State *L, struct arena *arena, const struct buffer *self, int count) {
+static const char *packed(lua_State *L, struct arena *arena, const struct buffer *self, struct packing packing, int count) {
   char *bytes = arena_reserve(arena, (size_t)count * self->item.size);
+  packing.start = bytes;
   for (int i = 0; i < count; i++) {
     lua_rawgeti(L, 2, i + 1);
-    const char *problem = to_item(L, self, bytes + (size_t)i * self->item.size);
+    const char *problem = to_item(L, &self->item, &packing, bytes + (size_t)i * self->item.size);
     if (problem)
       luaL_error(L, "element %d (%s): %s", i + 1, self->item.name, problem);
     lua_pop(L, 1);
@@ -310,22 +320,19 @@ static const char *packed(lua_State *L, struct arena *arena, const struct buffer
   return bytes;
 }
 
-static bool copy_buffer(lua_State *L, struct buffer *self, uint64_t first) {
+static int copy_buffer(lua_State *L, struct buffer *self, uint64_t first) {
   struct buffer *source = check_handle(L, 2, &buffer_class);
-  if (source->item.element != self->item.element || source->item.lanes != self->item.lanes)
+  if (!items_are_alike(&source->item, &self->item))
     luaL_error(L, "cannot copy a buffer of %s into one of %s", source->item.name, self->item.name);
   struct memory to = range_of(L, self, first, first + length_of(source) - 1), from = source->memory;
   if (to.address < from.address + from.bytes && from.address < to.address + to.bytes)
     luaL_error(L, "the two ranges overlap; copy by way of another buffer");
   if (holds_pointers(self))
-    note_targets(L, to, source);
-  struct work work = work_on_self(L, 4, "write");
-  if (from.context != to.context && work.queue)
-    luaL_error(L, "write: a copy on a stream needs both buffers on that stream's GPU");
+    targets_copy(L, 1, to, 2);
+  struct work work = work_on_self(L, 4, "write", source);
   use_handle(L, &work, 1, &self->handle);
-  if (from.context == to.context)
-    use_handle(L, &work, 2, check_handle(L, 2, &buffer_class));
-  return memory_copy(&work, to, from);
+  use_handle(L, &work, 2, check_handle(L, 2, &buffer_class));
+  return push_work_outcome(L, work.context, memory_copy(&work, to, from));
 }
 
 /* Puts a plain list in the place of a table that has __len. Its metamethods may run any code, so
@@ -360,11 +367,11 @@ static int buffer_write(lua_State *L) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
   uint64_t first = opt_count(L, 3, 1);
   if (lua_type(L, 2) == LUA_TUSERDATA)
-    return push_work_outcome(L, &self->handle, copy_buffer(L, self, first));
+    return copy_buffer(L, self, first);
   bool is_table = lua_istable(L, 2);
   luaL_argcheck(L, is_table || lua_type(L, 2) == LUA_TSTRING, 2,
                 "table, string or buffer expected");
-  luaL_argcheck(L, is_table || !holds_pointers(self), 2,
+  luaL_argcheck(L, is_table || !self->item.element || !holds_pointers(self), 2,
                 "pointers are written from a list of buffers");
   size_t length = is_table ? list_length(L, 2) : lua_rawlen(L, 2),
          size = is_table ? 1 : self->item.size;
@@ -374,12 +381,13 @@ static int buffer_write(lua_State *L) {
     return luaL_error(L, "%s is no whole number of %s", describe_value(L, 2), self->item.name);
   struct memory range = range_of(L, self, first, first + length / size - 1);
   luaL_argcheck(L, !is_table || length < INT_MAX, 2, "table too long");
-  const char *bytes = is_table ? packed(L, arena, self, (int)length) : lua_tostring(L, 2);
-  if (holds_pointers(self))
-    note_targets(L, range, NULL);
-  struct work work = work_on_self(L, 4, "write");
+  struct packing packing = packing_for(L, self);
+  const char *bytes = is_table ? packed(L, arena, self, packing, (int)length) : lua_tostring(L, 2);
+  if (packing.found)
+    targets_set(L, 1, range, packing.found, range.bytes);
+  struct work work = work_on_self(L, 4, "write", NULL);
   use_for_transfer(L, &work, self);
-  return finish(arena, push_work_outcome(L, &self->handle, memory_write(&work, range, bytes)));
+  return finish(arena, push_work_outcome(L, work.context, memory_write(&work, range, bytes)));
 }
 
 static const luaL_Reg methods[] = {
@@ -388,7 +396,7 @@ static const luaL_Reg methods[] = {
     {"write", buffer_write},     {"tostring", buffer_tostring},
     {"totable", buffer_totable}, {NULL, NULL},
 };
-const struct handle_class buffer_class = {"cudacompat.buffer", release, methods, buffer_length};
+const struct handle_class buffer_class = {"cudacompat.buffer", release, methods, buffer_length, describe};
 
 void open_buffer(lua_State *L) {
   static const luaL_Reg functions[] = {{"buffer", core_buffer},

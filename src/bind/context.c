@@ -59,7 +59,7 @@ static int context_wait(lua_State *L) {
 }
 
 static const luaL_Reg methods[] = {{"synchronize", context_wait}, {NULL, NULL}};
-const struct handle_class context_class = {"cudacompat.context", release, methods, NULL};
+const struct handle_class context_class = {"cudacompat.context", release, methods, NULL, NULL};
 
 static int core_has_forked(lua_State *L) {
   lua_pushboolean(L, process_generation() > 0);

@@ -22,6 +22,7 @@ int luaopen_cudacompat_core(lua_State *L) {
   open_nvrtc(L);
   open_process(L);
   open_script(L);
+  open_shapes(L);
   open_stream(L);
   open_system(L);
   open_zip(L);

@@ -205,6 +205,12 @@ const char *to_element(lua_State *L, int index, const struct element *element, v
   return problem;
 }
 
+const char *to_stored(lua_State *L, int index, const struct element *element, void *to) {
+  bool takes_all_bits =
+      element->kind == ELEMENT_UNSIGNED && element->size == 8 && lua_isinteger(L, index);
+  return to_element(L, index, takes_all_bits ? element_named("int64") : element, to);
+}
+
 static void push_integer(lua_State *L, const struct element *element, uint64_t bits) {
   bool negative = element->kind == ELEMENT_SIGNED && bits > highest_of(element);
   bits |= negative ? ~highest_of(element) : 0;

@@ -12,12 +12,13 @@ struct element {
   struct narrow format; /* of a float that is smaller than C's */
 };
 
-/* What a buffer is an array of: an element, or a vector or complex number of several. */
+/* What a buffer is an array of: an element, a vector or complex number of several, or a struct. */
 enum { MOST_LANES = 4 };
 struct item {
-  const struct element *element;
-  size_t lanes, size;
-  char name[24];
+  const struct element *element; /* NULL for a struct */
+  const struct shapes *shapes;   /* of a struct or a pointer */
+  size_t lanes, size, alignment;
+  char name[64];
 };
 
 /* NULL if there is none of that name. */
@@ -26,6 +27,10 @@ const struct element *element_named(const char *name);
 /* Writes the value at `index` to `to`. If it does not fit, returns why, in a string on the stack.
  */
 const char *to_element(lua_State *L, int index, const struct element *element, void *to);
+
+/* The same for a buffer's contents. The upper half of uint64 is read as negative integers, so it is
+   written as those too. */
+const char *to_stored(lua_State *L, int index, const struct element *element, void *to);
 
 void push_element(lua_State *L, const struct element *element, const void *from);
 

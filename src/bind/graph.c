@@ -1,5 +1,5 @@
 /* Graphs, which are made by capturing a stream. */
-#include "bind/items.h"
+#include "bind/targets.h"
 
 #include <stdlib.h>
 
@@ -67,11 +67,11 @@ void capture_postpone(lua_State *L, int index, struct handle *handle) {
   add_to_set(L, index, handle->gpu, POSTPONED);
 }
 
-int push_work_outcome(lua_State *L, const struct handle *handle, bool worked) {
-  struct graph *graph = handle->gpu->capture;
+int push_work_outcome(lua_State *L, struct context *context, bool worked) {
+  struct graph *graph = ((struct gpu *)((char *)context - offsetof(struct gpu, context)))->capture;
   if (!worked && graph && !graph->failed.code)
-    graph->failed = handle->context->failure;
-  return push_outcome(L, handle->context, worked);
+    graph->failed = context->failure;
+  return push_outcome(L, context, worked);
 }
 
 static bool stop_capture(struct graph *self, cu_graph *recorded) {
@@ -155,34 +155,16 @@ static int core_end_capture(lua_State *L) {
   return push_outcome(L, context, worked);
 }
 
-/* The buffer is on top of the stack. What its pointers lead to may have changed since the capture.
- */
-/* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_POINTER_DEPTH */
-static void use_targets(lua_State *L, struct work *work, int depth) {
-  const struct buffer *buffer = test_handle(L, -1, &buffer_class);
-  if (!buffer || !holds_pointers(buffer))
-    return;
-  if (depth == MOST_POINTER_DEPTH)
-    luaL_error(L, "launch: the graph's pointers lead in a circle, or through too many buffers");
-  push_targets(L, lua_gettop(L));
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    struct handle *target = root_of(lua_touserdata(L, -1));
-    if ((uint64_t)lua_tonumber(L, -2) - buffer->memory.address >= buffer->memory.bytes)
-      continue;
-    if (!target->holds)
-      luaL_error(L, "launch: a buffer of pointers in the graph leads to a closed buffer");
-    note_use(work, target);
-    use_targets(L, work, depth + 1);
-  }
-  lua_pop(L, 1);
-}
-
+/* What a buffer's pointers lead to may have changed since the capture. */
 static void use_all_targets(lua_State *L, struct work *work) {
   lua_getuservalue(L, 1);
   lua_rawgeti(L, -1, KEPT);
   for (lua_pushnil(L); lua_next(L, -2);) {
     lua_pop(L, 1);
-    use_targets(L, work, 0);
+    const struct buffer *buffer = test_handle(L, -1, &buffer_class);
+    const char *problem = buffer && holds_pointers(buffer) ? use_reachable(L, lua_gettop(L), work, true) : NULL;
+    if (problem)
+      luaL_error(L, "launch: a buffer of pointers in the graph leads to %s", problem);
   }
 }
 
@@ -194,7 +176,7 @@ static int graph_launch(lua_State *L) {
     work.queue = check_queue(L, 2, context, "launch");
   if (context->is_capturing)
     return push_work_outcome(
-        L, &self->handle,
+        L, context,
         context_fail(context, "capture-failed",
                      "a graph cannot be launched while a stream is being captured"));
   for (size_t i = 0; i < self->count; i++)
@@ -208,7 +190,7 @@ static int graph_launch(lua_State *L) {
 }
 
 static const luaL_Reg methods[] = {{"launch", graph_launch}, {NULL, NULL}};
-static const struct handle_class graph_class = {"cudacompat.graph", release, methods, NULL};
+static const struct handle_class graph_class = {"cudacompat.graph", release, methods, NULL, NULL};
 
 void open_graph(lua_State *L) {
   static const luaL_Reg functions[] = {

@@ -57,7 +57,7 @@ struct queue *check_queue(lua_State *L, int index, const struct context *context
     luaL_error(L, "%s: stream must be a stream", caller);
   else if (!handle_is_open(&stream->handle))
     luaL_error(L, "%s: the stream is closed", caller);
-  else if (stream->handle.context != context)
+  else if (context && stream->handle.context != context)
     luaL_error(L, "%s: the stream is on another GPU", caller);
   return stream ? &stream->queue : NULL;
 }
@@ -76,10 +76,16 @@ static int method_close(lua_State *L) {
 
 static int method_tostring(lua_State *L) {
   const struct handle *handle = check_self(L);
-  if (handle_is_open(handle))
-    lua_pushfstring(L, "%s (%p)", handle->class->name, (const void *)handle);
+  const struct handle_class *class = handle->class;
+  if (!handle_is_open(handle)) {
+    lua_pushfstring(L, "%s (closed)", class->name);
+    return 1;
+  }
+  if (class->describe)
+    class->describe(L, handle);
   else
-    lua_pushfstring(L, "%s (closed)", handle->class->name);
+    lua_pushfstring(L, "%p", (const void *)handle);
+  lua_pushfstring(L, "%s (%s, on GPU %d)", class->name, lua_tostring(L, -1), handle->context->index);
   return 1;
 }
 

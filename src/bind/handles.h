@@ -5,6 +5,7 @@
 
 #include "bind/elements.h"
 #include "driver/module.h"
+#include "driver/visits.h"
 
 struct handle;
 
@@ -13,6 +14,8 @@ struct handle_class {
   void (*release)(struct handle *handle);
   const luaL_Reg *methods;
   lua_CFunction length;
+  /* Pushes what an open one is, for tostring; or NULL. */
+  void (*describe)(lua_State *L, const struct handle *handle);
 };
 
 struct handle {
@@ -96,18 +99,21 @@ void capture_keep(lua_State *L, int index, struct handle *handle);
 void capture_postpone(lua_State *L, int index, struct handle *handle);
 
 static inline void note_use(struct work *work, struct handle *root) {
-  work_uses(work, &root->users);
+  if (root->context == work->context)
+    work_uses(work, &root->users);
+  else
+    work_visits(work, root->context, &root->users);
   root->has_default_work |= !work->queue;
 }
 
 /* Notes that the work uses the handle at `index`. */
 static inline void use_handle(lua_State *L, struct work *work, int index, struct handle *handle) {
   note_use(work, root_of(handle));
-  if (work->context->is_capturing)
+  if (work->context->is_capturing && handle->context == work->context)
     capture_keep(L, index, handle);
 }
 
-/* The queue of the stream at `index`. Raises unless it is open, and on that GPU. */
+/* The queue of the stream at `index`. Raises unless it is open, and on the GPU of any `context`. */
 struct queue *check_queue(lua_State *L, int index, const struct context *context,
                           const char *caller);
 
@@ -115,7 +121,7 @@ struct queue *check_queue(lua_State *L, int index, const struct context *context
 int push_outcome(lua_State *L, struct context *context, bool worked);
 
 /* The same for work that was to be queued. If it failed during a capture, so does the capture. */
-int push_work_outcome(lua_State *L, const struct handle *handle, bool worked);
+int push_work_outcome(lua_State *L, struct context *context, bool worked);
 
 /* Returns the handle on top of the stack, now open; or else closes it and returns the failure. */
 int finish_handle(lua_State *L, struct handle *handle, bool worked);

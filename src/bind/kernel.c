@@ -1,32 +1,26 @@
 /* Kernels and their launches. A launch that is in order allocates nothing. */
+#include "bind/kernel.h"
+
 #include "bind/items.h"
-#include "bind/shapes.h"
-#include "driver/launch.h"
 
-struct kernel_handle {
-  struct handle handle;
-  struct kernel kernel;
-  bool owns_module, is_configured;
-  struct launch asked, configured; /* the latest, since the next is most often the same */
-  int count;
-  void **arguments; /* lie after the shapes, and their values after them */
-  struct shape shapes[];
-};
-
-enum { OPTIONS = 2, FIRST_ARGUMENT = 3, MOST_BYTES = 1 << 20 };
-
-static const struct handle_class kernel_class;
+enum { OPTIONS = LAUNCH_OPTIONS, FIRST_ARGUMENT = 3, MOST_BYTES = 1 << 20 };
 
 static void release(struct handle *handle) {
   if (((struct kernel_handle *)handle)->owns_module)
     handle_close(handle->owner);
 }
 
+void place_arguments(const struct kernel_handle *self, void **arguments) {
+  const struct shape *shape = self->shapes;
+  for (int i = 0; i < self->count; i++, shape += shape->span)
+    arguments[i] = (char *)(arguments + self->count) + shape->offset;
+}
+
 /* (module, symbol, name, shapes, options, count, bytes) */
 static int core_kernel(lua_State *L) {
   const char *symbol = check_text(L, 2), *name = check_text(L, 3);
-  luaL_checktype(L, 4, LUA_TTABLE);
-  size_t shapes = lua_rawlen(L, 4), count = (size_t)luaL_checkinteger(L, 6),
+  const struct shape *shape = check_shapes(L, 4)->all;
+  size_t count = (size_t)luaL_checkinteger(L, 6),
          bytes = (size_t)luaL_checkinteger(L, 7);
   if (bytes > MOST_BYTES)
     return push_failure(L, "the parameters are larger than any kernel's can be", "bad-input");
@@ -35,7 +29,7 @@ static int core_kernel(lua_State *L) {
   size_t *sizes = arena_alloc(arena, count * sizeof *sizes);
   struct kernel_handle *self =
       new_handle(L, &kernel_class,
-                 sizeof *self + shapes * sizeof(struct shape) + count * sizeof(void *) + bytes, 1);
+                 sizeof *self + count * sizeof(void *) + bytes, 1);
   self->handle.owner = &module->handle;
   self->owns_module = boolean_option(L, 5, "owns_module");
   const char *cooperation = text_option(L, 5, "cooperation");
@@ -43,17 +37,13 @@ static int core_kernel(lua_State *L) {
     self->kernel.cooperation =
         text_equal(cooperation, "needed") ? COOPERATION_NEEDED : COOPERATION_POSSIBLE;
   self->count = (int)count;
-  self->arguments = (void **)(self->shapes + shapes);
-  for (size_t i = 0; i < shapes; i++) {
-    lua_rawgeti(L, 4, (int)i + 1);
-    read_shape(L, &self->shapes[i]);
-    lua_pop(L, 1);
-  }
-  const struct shape *shape = self->shapes;
-  for (size_t i = 0; i < count; i++, shape += shape->span) {
-    self->arguments[i] = (char *)(self->arguments + count) + shape->offset;
+  self->bytes = bytes;
+  self->shapes = shape;
+  self->needs_shared = boolean_option(L, 5, "dynamic_shared");
+  keep_alive(L, 4);
+  place_arguments(self, self->arguments);
+  for (size_t i = 0; i < count; i++, shape += shape->span)
     sizes[i] = shape->size;
-  }
   bool declared = boolean_option(L, 5, "declared");
   bool worked = kernel_open(&self->kernel, &module->module, symbol, name) &&
                 (!declared || kernel_check_parameters(&self->kernel, sizes, count));
@@ -118,6 +108,7 @@ static bool read_options(lua_State *L, const struct kernel_handle *self, struct 
       work->queue = check_queue(L, -1, work->context, self->kernel.name);
     } else if (KEY_IS("shared")) {
       launch->shared = read_count(L, self, key, 0);
+      launch->has_shared = true;
     } else if (KEY_IS("cluster")) {
       read_sides(L, self, key, 1, launch->cluster);
     } else if (KEY_IS("cooperative")) {
@@ -170,7 +161,7 @@ static int kernel_config(lua_State *L) {
     set_sides(L, "cluster", launch.cluster);
   if (launch.cooperative)
     set_boolean(L, "cooperative", true);
-  if (launch.shared)
+  if (launch.shared || (launch.has_shared && self->needs_shared))
     set_integer(L, "shared", launch.shared);
   lua_pushliteral(L, "stream");
   lua_pushvalue(L, -1);
@@ -246,34 +237,48 @@ static bool configure(struct kernel_handle *self, const struct launch *launch) {
   return self->is_configured;
 }
 
+void read_call(lua_State *L, const struct kernel_handle *self, struct launch *launch, struct work *work) {
+  read_launch(L, self, launch, work);
+  if (self->needs_shared && !launch->has_shared)
+    refuse(L, self, "it has an extern __shared__ array, so the option shared must give its bytes, or 0 if this launch does not use it");
+  int given = lua_gettop(L) - OPTIONS;
+  if (given != self->count)
+    luaL_error(L, "%s takes %d argument%s (%s), not %d", self->kernel.name, self->count,
+               self->count == 1 ? "" : "s", push_signature(L, self), given);
+}
+
+void pack_arguments(lua_State *L, const struct kernel_handle *self, const struct packing *packing, void **arguments) {
+  const struct shape *shape = self->shapes;
+  for (int i = 0; i < self->count; i++, shape += shape->span) {
+    const char *problem = to_value(L, FIRST_ARGUMENT + i, shape, packing, arguments[i]);
+    if (problem)
+      luaL_error(L, "%s: argument %d (%s): %s", self->kernel.name, i + 1, shape->label, problem);
+  }
+}
+
 FLATTENED static int kernel_run(lua_State *L) {
   struct kernel_handle *self = check_handle(L, 1, &kernel_class);
   struct launch launch;
   struct work work;
-  read_launch(L, self, &launch, &work);
-  int given = lua_gettop(L) - OPTIONS;
-  if (given != self->count)
-    return luaL_error(L, "%s takes %d argument%s (%s), not %d", self->kernel.name, self->count,
-                      self->count == 1 ? "" : "s", push_signature(L, self), given);
+  read_call(L, self, &launch, &work);
   use_handle(L, &work, 1, &self->handle);
-  const struct shape *shape = self->shapes;
-  for (int i = 0; i < self->count; i++, shape += shape->span) {
-    const char *problem = to_argument(L, FIRST_ARGUMENT + i, shape, &work, self->arguments[i]);
-    if (problem)
-      return luaL_error(L, "%s: argument %d (%s): %s", self->kernel.name, i + 1, shape->label,
-                        problem);
-  }
+  pack_arguments(L, self, &(struct packing){.context = work.context, .work = &work}, self->arguments);
   return push_work_outcome(
-      L, &self->handle,
+      L, work.context,
       configure(self, &launch) &&
           kernel_launch(&self->kernel, &self->configured, &work, self->arguments));
 }
 
+static void describe(lua_State *L, const struct handle *handle) {
+  const struct kernel_handle *self = (const struct kernel_handle *)handle;
+  lua_pushfstring(L, "%s(%s)", self->kernel.name, push_signature(L, self));
+}
+
 static const luaL_Reg methods[] = {
-    {"launch", kernel_run},          {"config", kernel_config},
+    {"launch", kernel_run}, {"bind", kernel_bind}, {"config", kernel_config},
     {"signature", kernel_signature}, {"attributes", kernel_attributes},
     {"occupancy", kernel_blocks},    {NULL, NULL}};
-static const struct handle_class kernel_class = {"cudacompat.kernel", release, methods, NULL};
+const struct handle_class kernel_class = {"cudacompat.kernel", release, methods, NULL, describe};
 
 void open_kernel(lua_State *L) {
   static const luaL_Reg functions[] = {{"kernel", core_kernel}, {NULL, NULL}};

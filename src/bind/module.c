@@ -18,7 +18,7 @@ static int core_module(lua_State *L) {
 }
 
 static const luaL_Reg methods[] = {{NULL, NULL}};
-const struct handle_class module_class = {"cudacompat.module", release, methods, NULL};
+const struct handle_class module_class = {"cudacompat.module", release, methods, NULL, NULL};
 
 void open_module(lua_State *L) {
   static const luaL_Reg functions[] = {{"module", core_module}, {NULL, NULL}};

@@ -1,92 +1,82 @@
 #include "bind/shapes.h"
 
-#include "bind/items.h"
+#include "bind/bit_fields.h"
+#include "bind/structs.h"
+#include "bind/targets.h"
 
-#include <stdio.h>
+#include <math.h>
+
+#define SHAPES "cudacompat.shapes"
 
 static uint64_t count_field(lua_State *L, const char *key) {
   uint64_t count = 0;
   lua_getfield(L, -1, key);
-  luaL_argcheck(L, to_count(L, -1, &count), 4, key);
+  luaL_argcheck(L, lua_isnil(L, -1) || to_count(L, -1, &count), 1, key);
   lua_pop(L, 1);
   return count;
 }
 
-void read_shape(lua_State *L, struct shape *shape) {
+/* From the table on top of the stack. */
+static struct shape read_shape(lua_State *L) {
   static const char *const kinds[] = {
       [SHAPE_SCALAR] = "scalar", [SHAPE_POINTER] = "pointer", [SHAPE_ARRAY] = "array",
       [SHAPE_STRUCT] = "struct", [SHAPE_VOID] = "void",       NULL};
   lua_getfield(L, -1, "kind");
-  shape->kind = luaL_checkoption(L, -1, NULL, kinds);
+  int kind = luaL_checkoption(L, -1, NULL, kinds);
   lua_pop(L, 1);
-  (void)snprintf(shape->label, sizeof shape->label, "%s", text_option(L, -1, "label"));
-  shape->element = element_named(text_option(L, -1, "element"));
-  shape->any_byte = boolean_option(L, -1, "any_byte");
-  shape->size = count_field(L, "size");
-  shape->alignment = count_field(L, "alignment");
-  shape->offset = count_field(L, "offset");
-  shape->parts = count_field(L, "parts");
-  shape->span = count_field(L, "span");
+  return (struct shape){
+      .kind = kind,
+      .element = element_named(text_option(L, -1, "element")),
+      .size = count_field(L, "size"),
+      .alignment = count_field(L, "alignment"),
+      .offset = count_field(L, "offset"),
+      .parts = count_field(L, "parts"),
+      .span = count_field(L, "span"),
+      .bit = (unsigned)count_field(L, "bit"),
+      .bits = (unsigned)count_field(L, "bits"),
+      .any_byte = boolean_option(L, -1, "any_byte"),
+      .is_union = boolean_option(L, -1, "is_union"),
+      .is_opaque = boolean_option(L, -1, "is_opaque"),
+      .has_names = boolean_option(L, -1, "has_names"),
+      .label = text_option(L, -1, "label"),
+      .tag = text_option(L, -1, "tag"),
+      .name = text_option(L, -1, "name"),
+  };
 }
 
-/* Libraries that lack these types, such as NumPy, keep their bits in unsigned integers. */
-static bool is_kept_as_bits(const struct element *element) {
-  return element->format.exponent_bits && !text_equal(element->name, "half");
-}
-
-static bool holds_such(const struct item *item, const struct shape *target) {
-  const struct element *held = item->element, *wanted = target->element;
-  if (!wanted)
-    return true;
-  if (held == wanted)
-    return item->lanes == 1 || item->size == target->size;
-  if (item->lanes > 1 || held->size != wanted->size)
-    return false;
-  return target->any_byte ? held->kind != ELEMENT_FLOAT
-                          : held->kind == ELEMENT_UNSIGNED &&
-                                (wanted->kind == ELEMENT_POINTER || is_kept_as_bits(wanted));
-}
-
-/* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests, or than MOST_POINTER_DEPTH */
-static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
-                              const struct shape *target, struct work *work, int depth);
-
-/* A kernel may follow any pointer in it. */
-static const char *use_targets(lua_State *L, int index, const struct buffer *buffer,
-                               const struct shape *target, struct work *work, int depth) {
-  static const struct shape anything = {.kind = SHAPE_VOID, .size = 1, .alignment = 1};
-  if (depth == MOST_POINTER_DEPTH)
-    return "its pointers lead in a circle, or through too many buffers";
-  push_targets(L, index);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    uint64_t offset = (uint64_t)lua_tonumber(L, -2) - buffer->memory.address;
-    const char *problem =
-        offset >= buffer->memory.bytes
-            ? NULL
-            : use_buffer(L, lua_gettop(L), lua_touserdata(L, -1),
-                         target->kind == SHAPE_POINTER ? target + 1 : &anything, work, depth + 1);
-    if (problem)
-      return lua_pushfstring(L, "pointer %d: %s", (int)(offset / sizeof(cu_address)) + 1, problem);
+/* (shapes, offsets of pointers) */
+static int core_shapes(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  size_t count = lua_rawlen(L, 1), pointers = lua_rawlen(L, 2);
+  struct shapes *shapes =
+      lua_newuserdata(L, sizeof *shapes + count * sizeof(struct shape) + pointers * sizeof(uint64_t));
+  shapes->pointer_count = pointers;
+  shapes->pointers = (uint64_t *)(shapes->all + count);
+  for (size_t i = 0; i < count; i++) {
+    lua_rawgeti(L, 1, (int)i + 1);
+    shapes->all[i] = read_shape(L);
+    lua_pop(L, 1);
   }
-  lua_pop(L, 1);
-  return NULL;
+  for (size_t i = 0; i < pointers; i++) {
+    lua_rawgeti(L, 2, (int)i + 1);
+    shapes->pointers[i] = (uint64_t)lua_tonumber(L, -1);
+    lua_pop(L, 1);
+  }
+  lua_pushvalue(L, 1);
+  lua_setuservalue(L, -2);
+  luaL_newmetatable(L, SHAPES);
+  lua_setmetatable(L, -2);
+  return 1;
 }
 
-static const char *use_buffer(lua_State *L, int index, struct buffer *buffer,
-                              const struct shape *target, struct work *work, int depth) {
-  if (!handle_is_open(&buffer->handle))
-    return "the buffer is closed";
-  if (buffer->handle.context != work->context)
-    return lua_pushfstring(L, "the buffer is on GPU %d, and the kernel on GPU %d",
-                           buffer->handle.context->index, work->context->index);
-  if (!holds_such(&buffer->item, target))
-    return lua_pushfstring(L, "the buffer holds %s", buffer->item.name);
-  if (buffer->memory.address & (target->alignment - 1))
-    return lua_pushfstring(L, "the buffer is not aligned to %d bytes", (int)target->alignment);
-  if (buffer->item.size != target->size && buffer->memory.bytes % target->size)
-    return "the buffer holds no whole number of those";
-  use_handle(L, work, index, &buffer->handle);
-  return holds_pointers(buffer) ? use_targets(L, index, buffer, target, work, depth) : NULL;
+const struct shapes *check_shapes(lua_State *L, int index) {
+  return luaL_checkudata(L, index, SHAPES);
+}
+
+void open_shapes(lua_State *L) {
+  static const luaL_Reg functions[] = {{"shapes", core_shapes}, {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
 }
 
 /* LuaJIT's spelling of each type that it has. */
@@ -102,7 +92,7 @@ static bool is_c_name_of(const char *name, const struct element *element) {
 }
 
 static const char *to_foreign_pointer(lua_State *L, int index, const struct shape *target,
-                                      const struct work *work, uint64_t *address) {
+                                      struct context *context, uint64_t *address) {
   int top = lua_gettop(L);
   const char *name = to_c_pointer(L, index, address);
   if (!name)
@@ -112,69 +102,82 @@ static const char *to_foreign_pointer(lua_State *L, int index, const struct shap
   lua_settop(L, top);
   if (*address % target->alignment)
     return lua_pushfstring(L, "it is not aligned to %d bytes", (int)target->alignment);
-  struct memory first = {work->context, *address, *address ? target->size : 0, MEMORY_DEVICE};
-  return memory_check_foreign(first) ? NULL : work->context->failure.message;
+  struct memory first = {context, *address, *address ? target->size : 0, MEMORY_DEVICE};
+  return memory_check_foreign(first) ? NULL : context->failure.message;
+}
+
+static void note_found(lua_State *L, int index, const struct shape *target,
+                       const struct packing *packing, const char *to) {
+  int before = (int)lua_rawlen(L, packing->found);
+  lua_pushvalue(L, index);
+  lua_rawseti(L, packing->found, before + FOUND_BUFFER);
+  lua_pushnumber(L, (lua_Number)(to - packing->start));
+  lua_rawseti(L, packing->found, before + FOUND_OFFSET);
+  lua_pushlightuserdata(L, (void *)target);
+  lua_rawseti(L, packing->found, before + FOUND_TARGET);
 }
 
 static const char *to_pointer(lua_State *L, int index, const struct shape *target,
-                              struct work *work, char *to) {
+                              const struct packing *packing, char *to) {
   struct buffer *buffer = test_handle(L, index, &buffer_class);
   uint64_t address = buffer ? buffer->memory.address : 0;
   const char *problem = NULL;
   if (buffer)
-    problem = use_buffer(L, index, buffer, target, work, 0);
+    problem = packing->work ? use_buffer(L, index, buffer, target, packing->work)
+                            : check_target(L, buffer, target, packing->context);
+  else if (packing->is_stored && lua_islightuserdata(L, index)) /* as a kernel wrote it */
+    address = (uintptr_t)lua_touserdata(L, index);
   else if (!lua_isboolean(L, index) || lua_toboolean(L, index))
-    problem = to_foreign_pointer(L, index, target, work, &address);
+    problem = to_foreign_pointer(L, index, target, packing->context, &address);
+  if (buffer && packing->found)
+    note_found(L, index, target, packing, to);
   memcpy(to, &address, sizeof address);
   return problem;
 }
 
-static const char *to_parts(lua_State *L, int index, const struct shape *shape, struct work *work,
-                            char *to) {
-  if (!shape->parts && shape->size == 1)
-    return "this struct shows no fields, so give it as a string of one byte, such as \"\\0\"";
-  if (!shape->parts)
-    return "the fields of this struct are not known, so give it as a packed string";
-  if (lua_rawlen(L, index) != shape->parts)
-    return lua_pushfstring(L, "it takes a list of %d values, not %d", (int)shape->parts,
-                           (int)lua_rawlen(L, index));
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  uint64_t keys = 0;
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1), keys++)
-    if (lua_type(L, -2) == LUA_TSTRING)
-      return lua_pushfstring(L, "its values go in order, and not by a name such as '%s'",
-                             lua_tostring(L, -2));
-  if (keys > shape->parts)
-    return "it takes a list, whose indices start at 1 and have no gaps";
-  memset(to, 0, shape->size);
-  const struct shape *part = shape + 1;
-  for (uint64_t i = 0; i < shape->parts; i++) {
-    bool is_array = shape->kind == SHAPE_ARRAY;
-    lua_rawgeti(L, index, (int)i + 1);
-    const char *problem =
-        to_argument(L, lua_gettop(L), part, work, to + (is_array ? i * part->size : part->offset));
-    if (problem)
-      return lua_pushfstring(L, "value %d (%s): %s", (int)i + 1, part->label, problem);
-    lua_pop(L, 1);
-    part += is_array ? 0 : part->span;
-  }
-  return NULL;
+/* Many bytes stand for true or for NaN, and another member of the union may need just these. */
+static bool is_there_already(lua_State *L, int index, const struct element *element, const char *at) {
+  push_element(L, element, at);
+  bool is_same = lua_type(L, index) == lua_type(L, -1) &&
+                 (lua_isboolean(L, -1) ? lua_toboolean(L, -1) == lua_toboolean(L, index)
+                                       : element->kind == ELEMENT_FLOAT && isnan(lua_tonumber(L, -1)) && isnan(lua_tonumber(L, index)));
+  lua_pop(L, 1);
+  return is_same;
 }
 
-const char *to_argument(lua_State *L, int index, const struct shape *shape, struct work *work,
-                        char *to) {
+static const char *to_scalar(lua_State *L, int index, const struct shape *shape,
+                             const struct packing *packing, char *to) {
+  if (shape->bits)
+    return to_bit_field(L, index, shape, to);
+  if (packing->is_shared && is_there_already(L, index, shape->element, to))
+    return NULL;
+  return packing->is_stored ? to_stored(L, index, shape->element, to)
+                            : to_element(L, index, shape->element, to);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the type nests */
+const char *to_part(lua_State *L, int index, const struct shape *shape,
+                    const struct packing *packing, char *to) {
   if (shape->kind == SHAPE_POINTER)
-    return to_pointer(L, index, shape + 1, work, to);
+    return to_pointer(L, index, shape + 1, packing, to);
   if (shape->kind == SHAPE_SCALAR &&
-      !(shape->size < 4 && is_kept_as_bits(shape->element) && lua_type(L, index) == LUA_TSTRING))
-    return to_element(L, index, shape->element, to);
+      !(is_kept_as_bits(shape->element) && lua_type(L, index) == LUA_TSTRING))
+    return to_scalar(L, index, shape, packing, to);
   if (lua_istable(L, index))
-    return to_parts(L, index, shape, work, to);
+    return to_fields(L, index, shape, packing, to);
   if (lua_type(L, index) != LUA_TSTRING || lua_rawlen(L, index) != shape->size)
     return lua_pushfstring(L, "%s is not a %spacked string of %d bytes", describe_value(L, index),
-                           shape->parts && !lua_isstring(L, index) ? "list, or a " : "",
+                           shape->is_opaque || lua_isstring(L, index) ? ""
+                           : shape->has_names                         ? "table, or a "
+                                                                      : "list, or a ",
                            (int)shape->size);
   memcpy(to, lua_tostring(L, index), shape->size);
   return NULL;
 }
-/* NOLINTEND(misc-no-recursion) */
+
+const char *to_value(lua_State *L, int index, const struct shape *shape,
+                     const struct packing *packing, char *to) {
+  if (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY)
+    memset(to, 0, shape->size);
+  return to_part(L, index, shape, packing, to);
+}

@@ -100,7 +100,7 @@ static int event_record(lua_State *L) {
   bool worked =
       ON_STREAM(context, on ? on->queue.stream : NULL, cuEventRecord, self->event, context->stream);
   self->recorded |= worked;
-  return push_work_outcome(L, &self->handle, worked);
+  return push_work_outcome(L, context, worked);
 }
 
 static int event_synchronize(lua_State *L) {
@@ -133,7 +133,7 @@ static const luaL_Reg stream_methods[] = {{"synchronize", stream_synchronize},
                                           {"pointer", stream_pointer},
                                           {NULL, NULL}};
 const struct handle_class stream_class = {"cudacompat.stream", release_stream, stream_methods,
-                                          NULL};
+                                          NULL, NULL};
 
 static const luaL_Reg event_methods[] = {{"record", event_record},
                                          {"synchronize", event_synchronize},
@@ -141,7 +141,7 @@ static const luaL_Reg event_methods[] = {{"record", event_record},
                                          {"elapsed", event_elapsed},
                                          {NULL, NULL}};
 static const struct handle_class event_class = {"cudacompat.event", release_event, event_methods,
-                                                NULL};
+                                                NULL, NULL};
 
 void open_stream(lua_State *L) {
   static const luaL_Reg functions[] = {

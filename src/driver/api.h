@@ -17,6 +17,15 @@ typedef struct CUstream_st *cu_stream;
 typedef struct CUevent_st *cu_event;
 typedef struct CUgraph_st *cu_graph;
 typedef struct CUgraphExec_st *cu_executable;
+typedef struct CUmemPoolHandle_st *cu_pool;
+
+/* As CUmemAccessDesc. */
+struct pool_access {
+  unsigned location;
+  cu_device device;
+  unsigned flags;
+};
+struct CUmemAccessDesc_st;
 
 /* These two are laid out as CUlaunchAttribute and CUlaunchConfig. */
 struct launch_attribute {
@@ -64,6 +73,7 @@ struct CUlaunchConfig_st;
   X(CU_ILLEGAL_ADDRESS,     700, CUDA_ERROR_ILLEGAL_ADDRESS)                                       \
   X(CU_OUT_OF_RESOURCES,    701, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)                               \
   X(CU_TIMEOUT,             702, CUDA_ERROR_LAUNCH_TIMEOUT)                                        \
+  X(CU_PEER_ALREADY,        704, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)                           \
   X(CU_ASSERT,              710, CUDA_ERROR_ASSERT)                                                \
   X(CU_STACK_FAULT,         714, CUDA_ERROR_HARDWARE_STACK_ERROR)                                  \
   X(CU_ILLEGAL_INSTRUCTION, 715, CUDA_ERROR_ILLEGAL_INSTRUCTION)                                   \
@@ -105,6 +115,8 @@ struct CUlaunchConfig_st;
   X(HOST_PORTABLE,            1, CU_MEMHOSTALLOC_PORTABLE) \
   X(HOST_MAPPED,              2, CU_MEMHOSTALLOC_DEVICEMAP) \
   X(MANAGED_GLOBAL,           1, CU_MEM_ATTACH_GLOBAL) \
+  X(LOCATION_DEVICE,          1, CU_MEM_LOCATION_TYPE_DEVICE) \
+  X(ACCESS_READ_WRITE,        3, CU_MEM_ACCESS_FLAGS_PROT_READWRITE) \
   X(STREAM_NON_BLOCKING,      1, CU_STREAM_NON_BLOCKING) \
   X(EVENT_UNTIMED,            2, CU_EVENT_DISABLE_TIMING) \
   X(CAPTURE_RELAXED,          2, CU_STREAM_CAPTURE_MODE_RELAXED) \
@@ -131,6 +143,8 @@ struct CUlaunchConfig_st;
   X(cuCtxPushCurrent_v2, (cu_context context))                                                     \
   X(cuCtxPopCurrent_v2, (cu_context *context))                                                     \
   X(cuCtxSynchronize, (void))                                                                      \
+  X(cuDeviceCanAccessPeer, (int *can, cu_device device, cu_device peer)) \
+  X(cuCtxEnablePeerAccess, (cu_context peer, unsigned flags)) \
   X(cuMemAlloc_v2, (cu_address *address, size_t bytes))                                            \
   X(cuMemFree_v2, (cu_address address))                                                            \
   X(cuMemGetAddressRange_v2, (cu_address *base, size_t *bytes, cu_address address))                \
@@ -195,6 +209,8 @@ struct CUlaunchConfig_st;
   X(cuGraphExecDestroy, (cu_executable executable)) \
   X(cuMemAllocAsync, (cu_address *address, size_t bytes, cu_stream stream)) \
   X(cuMemFreeAsync, (cu_address address, cu_stream stream)) \
+  X(cuDeviceGetMemPool, (cu_pool *pool, cu_device device)) \
+  X(cuMemPoolSetAccess, (cu_pool pool, const struct CUmemAccessDesc_st *access, size_t count)) \
   X(cuLaunchKernelEx, (const struct CUlaunchConfig_st *config, cu_function function, \
                        void **arguments, void **extra)) \
   X(cuOccupancyMaxActiveClusters, (int *clusters, cu_function function, \

@@ -33,6 +33,9 @@ struct context {
   cu_stream reaper; /* memory is freed on it, once the work that uses it is done */
   cu_event marker;
   struct retired *retired;
+  struct visitor *visitors; /* visits.h describes these */
+  uint64_t visitors_queues;
+  enum peer { PEER_UNASKED, PEER_OPEN, PEER_SHUT } peers[MOST_GPUS];
 
   cu_result result; /* of the latest call */
   char last_kernel[KERNEL_NAME_SIZE];

@@ -23,7 +23,7 @@ struct kernel {
 struct launch {
   uint64_t count[3], grid[3], block[3], cluster[3], shared;
   bool counted; /* the grid follows from `count`, and so does the block if it is zero */
-  bool cooperative;
+  bool cooperative, has_shared;
 };
 
 bool kernel_open(struct kernel *kernel, const struct module *module, const char *symbol,

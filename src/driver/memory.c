@@ -1,5 +1,7 @@
 #include "driver/memory.h"
 
+#include "driver/visits.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -213,8 +215,11 @@ static bool fill(const struct work *work, struct memory to, const unsigned char 
   }
   /* The driver has no fill for every size, so one element is doubled until it is enough. */
   bool worked = true;
-  for (size_t i = 0; worked && i < size; i++)
-    worked = FOR_WORK(work, cuMemsetD8Async, to.address + i, bytes[i], 1, context->stream);
+  for (size_t start = 0, next = 1; worked && start < size; start = next++) {
+    while (next < size && bytes[next] == bytes[start])
+      next++;
+    worked = FOR_WORK(work, cuMemsetD8Async, to.address + start, bytes[start], next - start, context->stream);
+  }
   for (size_t done = size; worked && done < to.bytes; done *= 2)
     worked = FOR_WORK(work, cuMemcpyAsync, to.address + done, to.address,
                       done < to.bytes - done ? done : to.bytes - done, context->stream);
@@ -230,20 +235,16 @@ bool memory_copy(struct work *work, struct memory to, struct memory from) {
   struct context *context = work->context;
   if (!to.bytes)
     return true;
-  if (from.context == context)
+  bool are_on_gpus = to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE;
+  if (!are_on_gpus || to.context == from.context)
     return work_begin(work) &&
            FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes, context->stream) &&
-           end(work, to.kind != MEMORY_DEVICE || from.kind != MEMORY_DEVICE);
-  /* Both GPUs are waited for, since each knows only its own queues. */
-  if (!context_synchronize(from.context, NULL)) {
-    context->failure = from.context->failure;
-    return false;
-  }
-  bool are_on_gpus = to.kind == MEMORY_DEVICE && from.kind == MEMORY_DEVICE;
+           end(work, !are_on_gpus);
+  /* Without peer access, the driver goes by way of the host's memory. */
+  if (!work->is_spoilt)
+    (void)context_reaches(context, to.context == context ? from.context : to.context);
   return work_begin(work) &&
-         (are_on_gpus ? FOR_WORK(work, cuMemcpyPeerAsync, to.address, context->handle, from.address,
-                                 from.context->handle, to.bytes, context->stream)
-                      : FOR_WORK(work, cuMemcpyAsync, to.address, from.address, to.bytes,
-                                 context->stream)) &&
-         context_synchronize(context, NULL);
+         FOR_WORK(work, cuMemcpyPeerAsync, to.address, to.context->handle, from.address,
+                  from.context->handle, to.bytes, context->stream) &&
+         end(work, true);
 }

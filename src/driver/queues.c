@@ -1,5 +1,7 @@
 #include "driver/queues.h"
 
+#include "driver/visits.h"
+
 static void take_place(struct queue *queue) {
   struct queue **places = queue->context->queues;
   unsigned place = 1;
@@ -49,9 +51,13 @@ void queue_close(struct queue *queue) {
   *link = queue->next;
 }
 
-static bool follow(struct context *context, cu_stream later, cu_stream earlier) {
+bool queues_mark(struct context *context, cu_stream stream) {
   return (context->marker || IN_CONTEXT(context, cuEventCreate, &context->marker, EVENT_UNTIMED)) &&
-         ON_STREAM(context, earlier, cuEventRecord, context->marker, context->stream) &&
+         ON_STREAM(context, stream, cuEventRecord, context->marker, context->stream);
+}
+
+static bool follow(struct context *context, cu_stream later, cu_stream earlier) {
+  return queues_mark(context, earlier) &&
          ON_STREAM(context, later, cuStreamWaitEvent, context->stream, context->marker, 0);
 }
 
@@ -85,8 +91,12 @@ static bool begin_on_default(struct context *context, uint64_t earlier) {
 bool work_begin(struct work *work) {
   struct context *context = work->context;
   struct queue *queue = work->queue;
+  if (work->is_spoilt)
+    return false;
   if (!queue)
     return begin_on_default(context, work->earlier);
+  if (work->earlier & context->visitors_queues && !context->is_capturing && !visits_precede(work))
+    return false;
   if (!queue->is_foreign || context->is_capturing || queue->default_work == context->default_work)
     return true;
   queue->default_work = context->default_work;
@@ -95,6 +105,8 @@ bool work_begin(struct work *work) {
 
 bool work_end(struct work *work) {
   const struct queue *queue = work->queue;
+  if (work->visits && !visits_end(work))
+    return false;
   return !queue || !queue->is_foreign || work->context->is_capturing ||
          FOR_WORK(work, cuEventRecord, queue->last, work->context->stream);
 }
@@ -111,22 +123,26 @@ bool queues_await(struct context *context, uint64_t queues) {
   return worked;
 }
 
-bool queues_precede_reaper(struct context *context, uint64_t queues) {
-  bool worked = (context->reaper || IN_CONTEXT(context, cuStreamCreateWithPriority,
-                                               &context->reaper, STREAM_NON_BLOCKING, 0)) &&
-                (!(queues & OTHER_QUEUES) || context_synchronize(context, NULL));
-  bool follows_default = false;
+bool queues_precede(struct context *context, uint64_t queues, cu_stream later) {
+  bool worked = !(queues & OTHER_QUEUES) || context_synchronize(context, NULL);
+  bool needs_default = queues & DEFAULT_QUEUE;
   const struct queue *queue;
   for (unsigned place = 0; worked && (queue = next_queue(context, queues, &place));) {
-    follows_default |= !queue->is_foreign;
-    worked = queue_precede(queue, context->reaper);
+    needs_default &= queue->is_foreign;
+    worked = queue_precede(queue, later);
   }
   /* A mark on the default stream holds up all other streams, so an implied mark is left out.
    */
-  return worked && (follows_default || follow(context, context->reaper, NULL));
+  return worked && (!needs_default || follow(context, later, NULL));
+}
+
+bool queues_precede_reaper(struct context *context, uint64_t queues) {
+  return (context->reaper || IN_CONTEXT(context, cuStreamCreateWithPriority, &context->reaper, STREAM_NON_BLOCKING, 0)) &&
+         queues_precede(context, queues | DEFAULT_QUEUE, context->reaper);
 }
 
 void queues_stop(struct context *context) {
+  visits_stop(context);
   if (context->reaper) {
     (void)IN_CONTEXT(context, cuStreamSynchronize, context->reaper);
     (void)IN_CONTEXT(context, cuStreamDestroy_v2, context->reaper);

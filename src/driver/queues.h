@@ -27,6 +27,8 @@ struct work {
   struct queue *queue;
   uint64_t earlier; /* the queues that have used what it uses */
   bool is_shared;   /* another library has the address of what it uses */
+  bool is_spoilt;   /* a visit has failed, and left its failure in the context */
+  struct visitor *visits;
 };
 
 bool queue_create(struct queue *queue, int priority);
@@ -60,7 +62,13 @@ bool work_end(struct work *work);
 /* Waits until those queues have done what they hold now. */
 bool queues_await(struct context *context, uint64_t queues);
 
-/* Makes the context's reaper wait for the same, and returns at once. */
+/* Makes a stream of that context wait for the same, and returns at once. */
+bool queues_precede(struct context *context, uint64_t queues, cu_stream later);
+
+/* Records the context's marker at the end of that stream. */
+bool queues_mark(struct context *context, cu_stream stream);
+
+/* Makes the context's reaper wait for those queues. */
 bool queues_precede_reaper(struct context *context, uint64_t queues);
 
 void queues_stop(struct context *context);

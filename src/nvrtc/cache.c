@@ -1,8 +1,5 @@
 #include "nvrtc/cache.h"
 
-#include "nvrtc/digest.h"
-#include "nvrtc/entry.h"
-#include "nvrtc/keys.h"
 #include "platform/files.h"
 #include "platform/owners.h"
 #include "platform/storage.h"
@@ -52,7 +49,12 @@ struct cache_usage cache_trim(struct arena *arena, struct cache cache) {
   return usage;
 }
 
-static bool fetch(struct arena *arena, struct cache cache, const char *path, struct entry *entry) {
+static const char *path_of(struct arena *arena, struct cache cache, const char *key) {
+  return text_format(arena, "%s/%c/%s.entry", cache.folder, key[0], key);
+}
+
+bool cache_fetch(struct arena *arena, struct cache cache, struct entry *entry) {
+  const char *path = path_of(arena, cache, entry->key);
   struct bytes bytes = {0};
   struct entry stored;
   bytes.data = folder_is_private(cache.folder)
@@ -66,8 +68,8 @@ static bool fetch(struct arena *arena, struct cache cache, const char *path, str
   return true;
 }
 
-static void store(struct arena *arena, struct cache cache, const char *path,
-                  const struct entry *entry) {
+void cache_store(struct arena *arena, struct cache cache, const struct entry *entry) {
+  const char *path = path_of(arena, cache, entry->key);
   struct bytes bytes = entry_write(arena, entry);
   const char *shard = path_folder(arena, path);
   folder_make(arena, cache.folder);
@@ -76,38 +78,4 @@ static void store(struct arena *arena, struct cache cache, const char *path,
   folder_make(arena, shard);
   if (file_replace(arena, path, bytes))
     trim_shard(arena, shard, cache.limit / SHARDS, &(struct cache_usage){0});
-}
-
-static const char *path_of(struct arena *arena, struct cache cache, const char *key) {
-  return text_format(arena, "%s/%c/%s.entry", cache.folder, key[0], key);
-}
-
-struct compiled cache_link(struct arena *arena, struct cache cache,
-                           const struct link_request *request, bool *hit) {
-  struct entry entry = {.key = key_of_link(arena, request)};
-  const char *path = path_of(arena, cache, entry.key);
-  *hit = fetch(arena, cache, path, &entry);
-  if (*hit)
-    return entry.compiled;
-  entry.compiled = link_inputs(arena, request);
-  if (!entry.compiled.error)
-    store(arena, cache, path, &entry);
-  return entry.compiled;
-}
-
-struct compiled cache_compile(struct arena *arena, struct cache cache,
-                              const struct compile_request *request, bool *hit) {
-  struct entry entry = {.key = key_of_compile(arena, request)};
-  const char *path = path_of(arena, cache, entry.key);
-  *hit = fetch(arena, cache, path, &entry);
-  if (*hit)
-    return entry.compiled;
-  if (cache.only)
-    return failed_with("not-found", "it is not in the cache");
-  bool storable = includes_find(arena, request, &entry.includes);
-  entry.compiled = compile(arena, request);
-  /* A header may have been edited while NVRTC ran. */
-  if (storable && !entry.compiled.error && includes_unchanged(arena, &entry.includes))
-    store(arena, cache, path, &entry);
-  return entry.compiled;
 }

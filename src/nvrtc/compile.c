@@ -1,7 +1,6 @@
 #include "nvrtc/compile.h"
 
 #include "nvrtc/api.h"
-#include "nvrtc/globals.h"
 #include "nvrtc/sources.h"
 #include "platform/locks.h"
 
@@ -79,12 +78,12 @@ struct headers headers_in_memory(struct arena *arena, const struct compile_reque
 struct compiled compile(struct arena *arena, const struct compile_request *request) {
   struct program *program = arena_alloc(arena, sizeof *program);
   const struct nvrtc *nvrtc = &program->nvrtc;
-  const char *problem = nvrtc_open(arena, &program->nvrtc, request->nvrtc, request->builtins);
+  const char *problem = nvrtc_open(arena, &program->nvrtc, request->compiler, request->companion);
   if (problem)
     return failed_with("nvrtc-failed", problem);
   arena_guard(arena, destroy_program)->resource = program;
   struct sources sources = sources_of(arena, request);
-  struct compiled compiled = {.words = sources.words};
+  struct compiled compiled = {0};
   nvrtc_result result = create(program, request, sources);
   if (result == NVRTC_OK)
     result = run(arena, program, request, sources.folders);
@@ -108,8 +107,6 @@ struct compiled compile(struct arena *arena, const struct compile_request *reque
   compiled.ptx = output(arena, program->handle, nvrtc->nvrtcGetPTXSize, nvrtc->nvrtcGetPTX).data;
   compiled.cubin = output(arena, program->handle, nvrtc->nvrtcGetCUBINSize, nvrtc->nvrtcGetCUBIN);
   compiled.lto = output(arena, program->handle, nvrtc->nvrtcGetLTOIRSize, nvrtc->nvrtcGetLTOIR);
-  compiled.variables = globals_in(arena, compiled.ptx);
-  compiled.reads_launch = strstr(compiled.ptx, "%envreg") != NULL;
   return *compiled.ptx || compiled.cubin.size || compiled.lto.size
              ? compiled
              : failed_with("compile-failed",

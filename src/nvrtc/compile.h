@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 struct compile_request {
-  const char *nvrtc, *builtins; /* absolute paths */
+  const char *compiler, *companion; /* absolute paths: NVRTC and its builtins, or nvcc and its host compiler */
   const char *versions;         /* of those and of the toolkit's headers */
   const char *source, *name;
   const char *folder; /* absolute, where the source's quoted includes are sought first; or NULL */
@@ -16,7 +16,7 @@ struct compile_request {
   struct bytes stand_ins; /* for standard headers: a name, a zero, its text, a zero, and so on */
   struct list user_folders, toolkit_folders; /* absolute; searched in this order */
   struct list expressions;                   /* C++ names whose symbols are wanted */
-  struct list words;                         /* to look for in the source and the user's headers */
+  bool lists_dependencies; /* the compiler will say which files it read */
 };
 
 struct compiled {
@@ -24,10 +24,7 @@ struct compiled {
   struct bytes cubin;  /* empty for a compute_ target */
   struct bytes lto;    /* the intermediate code for link-time optimisation, if it was asked for */
   struct list symbols; /* one for each expression */
-  struct list words;   /* those that were found */
-  /* These two are read off the PTX once, as that takes longer than a hit in the cache. */
-  struct list variables; /* as globals_in gives them */
-  bool reads_launch;     /* the registers that the driver fills for a cooperative launch */
+  struct list notes;   /* what the caller has learnt of the code, for the cache to keep */
   const char *error, *code;
 };
 

@@ -46,10 +46,7 @@ struct bytes entry_write(struct arena *arena, const struct entry *entry) {
   put_text(&writer, entry->compiled.log);
   put(&writer, entry->compiled.cubin);
   put(&writer, entry->compiled.lto);
-  put_list(&writer, entry->compiled.symbols);
-  put_list(&writer, entry->compiled.words);
-  put_list(&writer, entry->compiled.variables);
-  put_text(&writer, entry->compiled.reads_launch ? "yes" : "");
+  put_list(&writer, entry->compiled.notes);
   put_list(&writer, entry->includes.contents);
   put_list(&writer, entry->includes.stamps);
   put_list(&writer, entry->includes.libraries);
@@ -90,10 +87,7 @@ bool entry_read(struct arena *arena, struct bytes bytes, struct entry *entry) {
   entry->compiled.log = take(&rest).data;
   entry->compiled.cubin = take(&rest);
   entry->compiled.lto = take(&rest);
-  entry->compiled.symbols = take_list(arena, &rest);
-  entry->compiled.words = take_list(arena, &rest);
-  entry->compiled.variables = take_list(arena, &rest);
-  entry->compiled.reads_launch = take(&rest).size > 0;
+  entry->compiled.notes = take_list(arena, &rest);
   entry->includes.contents = take_list(arena, &rest);
   entry->includes.stamps = take_list(arena, &rest);
   entry->includes.libraries = take_list(arena, &rest);

@@ -4,8 +4,9 @@
 
 #include "nvrtc/includes.h"
 
-/* It is part of the key, so entries of another format are never met, and age out. */
-#define ENTRY_FORMAT "cudacompat-cache 4"
+/* It is part of the key, so entries of another format are never met, and age out. It also has to
+   change with what the notes say. */
+#define ENTRY_FORMAT "cudacompat-cache 5"
 
 struct entry {
   const char *key;

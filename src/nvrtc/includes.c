@@ -121,7 +121,7 @@ static void follow_all(struct scan *scan, const struct text *text, const char *k
     if (each.name_length)
       follow(scan, text, included_name(scan->arena, each));
     else if (text->watch == BY_CONTENT && each.kind != INCLUSION_MENTIONED)
-      scan->certain = false; /* a macro names the file */
+      scan->certain &= scan->request->lists_dependencies; /* a macro names the file */
   }
 }
 
@@ -147,6 +147,22 @@ bool includes_find(struct arena *arena, const struct compile_request *request,
   }
   found->libraries_stamp = libraries_stamp(arena, found->libraries);
   return scan.certain;
+}
+
+void includes_add(struct arena *arena, struct includes *includes, struct list paths) {
+  struct set known = {0};
+  for (size_t i = 0; i < includes->contents.count; i += 2) {
+    const char *real = real_path(arena, includes->contents.items[i]);
+    if (real)
+      set_add(arena, &known, real);
+  }
+  for (size_t i = 0; i < paths.count; i++) {
+    const char *real = real_path(arena, paths.items[i]);
+    if (real && set_add(arena, &known, real)) {
+      list_add(arena, &includes->stamps, paths.items[i]);
+      list_add(arena, &includes->stamps, stamp_of(arena, paths.items[i]));
+    }
+  }
 }
 
 static bool stamps_hold(struct arena *arena, struct list stamps) {

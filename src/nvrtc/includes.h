@@ -18,6 +18,9 @@ struct includes {
 bool includes_find(struct arena *arena, const struct compile_request *request,
                    struct includes *found);
 
+/* Adds the files that a compiler says it read, where they are not there yet. */
+void includes_add(struct arena *arena, struct includes *includes, struct list paths);
+
 /* Whether each of those paths still has its state. */
 bool includes_unchanged(struct arena *arena, const struct includes *includes);
 

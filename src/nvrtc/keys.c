@@ -32,14 +32,14 @@ const char *key_of_compile(struct arena *arena, const struct compile_request *re
                                request->name,   request->before,         request->after,
                                request->folder, request->implicit_macros};
   const struct list lists[] = {request->options,      request->given_names, request->given_texts,
-                               request->user_folders, request->expressions, request->words};
+                               request->user_folders, request->expressions};
   for (size_t i = 0; i < COUNT_OF(texts); i++)
     add_text(key, texts[i]);
   for (size_t i = 0; i < COUNT_OF(lists); i++)
     add_list(key, lists[i]);
   digest_add(key, request->stand_ins);
-  add_installed(key, request->nvrtc);
-  add_installed(key, request->builtins);
+  add_installed(key, request->compiler);
+  add_installed(key, request->companion ? request->companion : "");
   for (size_t i = 0; i < request->toolkit_folders.count; i++)
     add_installed(key, request->toolkit_folders.items[i]);
   return digest_end(arena, key);

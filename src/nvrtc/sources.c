@@ -176,18 +176,6 @@ static struct list users_texts(const struct tree *tree) {
   return texts;
 }
 
-static struct list words_in(struct arena *arena, struct list texts, struct list words) {
-  struct list found = {0};
-  for (size_t w = 0; w < words.count; w++) {
-    size_t i = 0;
-    while (i < texts.count && !strstr(texts.items[i], words.items[w]))
-      i++;
-    if (i < texts.count)
-      list_add(arena, &found, words.items[w]);
-  }
-  return found;
-}
-
 /* A toolkit's headers are left to NVRTC, unless their folder has no name that it can open. */
 static struct list place_folders(struct tree *tree) {
   struct list toolkits = tree->request->toolkit_folders, for_nvrtc = {0};
@@ -217,7 +205,7 @@ struct sources sources_of(struct arena *arena, const struct compile_request *req
   follow_all(&tree);
 
   struct list own = users_texts(&tree);
-  struct sources sources = {.folders = folders, .words = words_in(arena, own, request->words)};
+  struct sources sources = {.folders = folders};
   bool can_name_folder =
       request->folder && !(NVRTC_NEEDS_ASCII_PATHS && !is_ascii(request->folder));
   sources.name =

@@ -13,7 +13,6 @@ struct sources {
   const char *main, *name;
   struct list names, texts; /* of the headers in memory */
   struct list folders;      /* for NVRTC to search */
-  struct list words;        /* those of the request's that a text of the user's has */
 };
 
 /* nvcc takes a header that has a byte order mark or CR line ends, and on Windows one of any name.

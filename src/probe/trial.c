@@ -53,7 +53,7 @@ static void add_failure(struct answers *answers, const char *code, const char *m
 void trial_run(struct answers *answers, struct arena *arena, const char *nvrtc,
                const char *builtins, const char *target, const char *gpu) {
   struct compile_request request = {
-      .nvrtc = nvrtc, .builtins = builtins, .source = source, .name = "trial.cu"};
+      .compiler = nvrtc, .companion = builtins, .source = source, .name = "trial.cu"};
   list_add(arena, &request.options, text_format(arena, "--gpu-architecture=%s", target));
   answers->add(answers, "stage", "compile");
   answers->add(answers, "call", "the compile");

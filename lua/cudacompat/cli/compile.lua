@@ -48,8 +48,8 @@ local function compile(options)
     return nil, message, code
   elseif not compiled[kind] then
     local reason = options.arch
-      and ("NVRTC %s gives only PTX (%s) for %s"):format(
-        compiled.nvrtc.version,
+      and ("CUDA %s gives only PTX (%s) for %s"):format(
+        (compiled.nvrtc or compiled.nvcc).version,
         compiled.target,
         options.arch
       )
@@ -67,6 +67,7 @@ return {
     parser:argument("file", "CUDA C++ source; - is standard input.")
     parser:option("-o --output", "Ends in .cubin or .ptx."):argname("OUT"):count(1)
     parser:option("--arch", "A target such as sm_90, or a GPU. By default, this machine's first."):argname "A"
+    parser:option("--compiler", "By default NVRTC, and nvcc where only that can."):choices { "nvrtc", "nvcc" }
     common.declare_nvrtc(parser)
     parser:option("-I --include", "A folder of headers."):argname("DIR"):count "*"
     parser:option("-D --define", "A macro."):argname("NAME[=VALUE]"):count "*"
@@ -76,7 +77,7 @@ return {
       :argname("NAME")
       :count "*"
     parser
-      :option("--option", "One of NVRTC's own, as in --option=--use_fast_math.")
+      :option("--option", "One of the compiler's own, as in --option=--use_fast_math.")
       :target("options")
       :argname("OPTION")
       :count "*"
@@ -90,14 +91,16 @@ return {
     elseif compiled.log:find "%S" then
       output.note((compiled.log:gsub("%s+$", "")))
     end
-    if not options.arch then
-      output.note(("compiled for %s"):format(compiled.target))
+    if not options.arch or compiled.nvcc then
+      output.note(("compiled for %s%s"):format(compiled.target, compiled.nvcc and " with " .. compiled.nvcc.path or ""))
     end
     if options.json then
       output.json {
         output = options.output,
         target = compiled.target,
+        compiler = compiled.compiler,
         nvrtc = compiled.nvrtc,
+        nvcc = compiled.nvcc,
         cached = compiled.cached,
         kernels = compiled.kernels,
         log = compiled.log,

@@ -2,13 +2,15 @@
 local headers = require "cudacompat.compile.headers"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
+local nvcc = require "cudacompat.compile.nvcc"
+local orders = require "cudacompat.compile.orders"
 local program = require "cudacompat.compile.program"
 local stand_ins = require "cudacompat.compile.stand_ins"
 local type_probe = require "cudacompat.compile.type_probe"
 
 local attempts = {}
 
-local NAMES_FILE = "__nv_name_map" -- where NVRTC reports on the names that it was asked for
+local NAMES_FILE = nvcc.NAMES_FILE
 
 ---@class cudacompat.Attempt: cudacompat.HeaderChoices
 ---@field prelude? boolean with what nvcc declares unasked
@@ -71,7 +73,7 @@ local amendments = {
 ---@param job cudacompat.Compilation
 ---@return cudacompat.Amendment[]
 local function amendments_for(job)
-  return lists.filter(amendments, function(amendment)
+  return lists.filter(job.chosen.nvrtc and amendments, function(amendment)
     return not amendment.needs or job.request.source:find(amendment.needs)
   end)
 end
@@ -89,7 +91,7 @@ local function amended(job, attempt)
   local request = maps.merged(job.request, { stand_ins = headers.stand_ins_for(job.request, attempt) })
   request.source = (attempt.prelude and stand_ins.PRELUDE or "") .. request.source
   request.options = lists.join(request.options, options)
-  return { request = request, chosen = job.chosen }
+  return maps.merged(job, { request = request })
 end
 
 ---@param job cudacompat.Compilation
@@ -105,7 +107,7 @@ end
 
 ---@param log string
 ---@return integer
-local function errors_in(log)
+function attempts.errors_in(log)
   return (select(2, log:gsub("error[^\n]*", "")))
 end
 
@@ -119,79 +121,63 @@ end
 
 ---The user sees only what is theirs to mend.
 ---@param job cudacompat.Compilation
----@param kernels string[]
 ---@return string? log nil if the fault is the reader's
-local function users_errors(job, kernels)
-  local log = program.own_errors(job, kernels)
-  local has_both = log
-    and log:find(NAMES_FILE, 1, true)
-    and ("\n" .. log):gsub("\n" .. NAMES_FILE .. "[^\n]*", ""):find "%): error"
-  return has_both and program.own_errors(job, {}) or log
-end
-
----Failures are not cached, so every attempt is looked for before any is made.
----@param job cudacompat.Compilation
----@param questions cudacompat.Questions[]
----@param with_globals boolean
----@return cudacompat.Compiled?
----@return cudacompat.Compilation?
-local function from_cache(job, questions, with_globals)
-  local pending = { { last = 0 } }
-  for _, choices in ipairs(pending) do
-    local tried = amended(job, choices)
-    for _, asked in ipairs(questions) do
-      local compiled = program.compile(tried, asked, with_globals, true)
-      if compiled then
-        return compiled, tried
-      end
-    end
-    for index, amendment in ipairs(amendments_for(job)) do
-      pending[#pending + 1] = index > choices.last
-          and maps.merged(choices, { [amendment.name] = true, last = index })
-        or nil
-    end
+---@return string? code "not-found" if it is only in the kernels' names
+local function users_errors(job)
+  local output, log = program.compile_alone(job, job.kernels)
+  if output or not log or not log:find(NAMES_FILE, 1, true) then
+    return not output and log or nil, "compile-failed"
   end
+  local nameless, own = program.compile_alone(job, {})
+  return nameless and log or own, nameless and "not-found" or "compile-failed"
 end
 
 ---@param job cudacompat.Compilation
----@param kernels string[]
----@param with_globals boolean
----@return cudacompat.Compiled? compiled
+---@return cudacompat.Output? output
 ---@return string? message
 ---@return string? code
----@return cudacompat.Compilation job that it came from
-function attempts.compile(job, kernels, with_globals)
-  local questions = program.questions_for(job, kernels, with_globals)
-  local cached, its_job = from_cache(job, job.request.cacheable and questions or {}, with_globals)
-  if cached then
-    return cached, nil, nil, its_job --[[@as cudacompat.Compilation]]
-  end
+function attempts.compile(job)
+  local questions = program.questions_for(job)
   local attempt, best_log, is_readers_fault = { questions = 1 }, nil, false
   local best = attempt
   while questions[attempt.questions] do
     local tried = amended(job, attempt)
-    local compiled, log, code = program.compile(tried, questions[attempt.questions], with_globals)
+    local output, log, code = program.compile(tried, questions[attempt.questions])
     if code ~= "compile-failed" then
-      return compiled, log, code, tried
+      return output and maps.merged(output, { order = tried ~= job and orders.new(tried) or nil }), log, code
     end
     ---@cast log string
-    if not best_log or is_readers_fault or errors_in(log) < errors_in(best_log) then
+    if not best_log or is_readers_fault or attempts.errors_in(log) < attempts.errors_in(best_log) then
       best, best_log = attempt, log
     end
     local amendment = not is_readers_fault and amendment_after(job, attempt, log)
     if not amendment and not is_readers_fault then
-      local own = not involves_reader(best_log) and best_log or users_errors(amended(job, best), kernels)
+      if not involves_reader(best_log) then
+        return nil, best_log, code
+      end
+      local own, own_code = users_errors(amended(job, best))
       if own then
-        return nil, own, code, job
+        return nil, own, own_code
       end
       is_readers_fault = true
     end
     attempt = amendment or maps.merged(best, { questions = best.questions + 1 })
   end
-  return nil,
-    "the kernels' signatures cannot be read; that needs C++11 or later:\n" .. best_log,
-    "compile-failed",
-    job
+  return nil, best_log, "compile-failed"
+end
+
+---@param job cudacompat.Compilation
+---@param expression string
+---@return string? symbol
+function attempts.symbol_of(job, expression)
+  local attempt = { questions = 1 } ---@type cudacompat.Attempt?
+  while attempt do
+    local output, log = program.compile_alone(amended(job, attempt), { expression })
+    if output then
+      return output.symbols[1]
+    end
+    attempt = amendment_after(job, attempt, log or "")
+  end
 end
 
 return attempts

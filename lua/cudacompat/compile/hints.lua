@@ -1,5 +1,6 @@
--- What to add to NVRTC's log where it does not say what to do.
+-- What to add to a compiler's log where it does not say what to do.
 local core = require "cudacompat.base.core"
+local lists = require "cudacompat.base.lists"
 
 local hints = {}
 
@@ -30,7 +31,8 @@ end
 ---@return string?
 local function about_target(log, chosen)
   local digits = log:match "not supported on %.target 'sm_(%d+)'"
-  if digits and core.nvrtc_target(chosen.nvrtc.release, "sm_" .. digits .. "a", chosen.nvrtc.hints) then
+  local release = (chosen.nvrtc or chosen.nvcc).version:match "^%d+%.%d+"
+  if digits and core.nvrtc_target(release, "sm_" .. digits .. "a", chosen.nvrtc and chosen.nvrtc.hints) then
     return ('If the instruction is one of this GPU\'s own, it needs arch = "sm_%sa", whose code runs on no other GPU.'):format(
       digits
     )
@@ -72,12 +74,27 @@ local by_phrase = {
   },
 }
 
+-- stylua: ignore
+local signs_of_host_code = {
+  "host functions are not allowed", "host variables are not allowed", "a function without execution space",
+  "namespace scope variable without memory space", "dynamic initialization is not supported", 'namespace "std" has no member',
+  "cannot open source file", "could not open source file", 'identifier "cuda%u',
+}
+
+---@param log string NVRTC's
+---@return boolean
+function hints.needs_nvcc(log)
+  return lists.any(signs_of_host_code, function(sign)
+    return log:find(sign)
+  end)
+end
+
 ---@param log string
 ---@param compilation cudacompat.Compilation
 ---@return string
 function hints.added_to(log, compilation)
   local chosen, float = compilation.chosen, compilation.request.whole_float
-  local hint = about_header(log, chosen.nvrtc) or about_target(log, chosen) or about_overloads(log)
+  local hint = chosen.nvrtc and (about_header(log, chosen.nvrtc) or about_overloads(log)) or about_target(log, chosen)
   for _, row in ipairs(by_phrase) do
     hint = hint or log:find(row[1], 1, true) and row[2]
   end

@@ -5,6 +5,7 @@ local core = require "cudacompat.base.core"
 local files = require "cudacompat.base.files"
 local linkers = require "cudacompat.compile.linkers"
 local lists = require "cudacompat.base.lists"
+local mangled = require "cudacompat.compile.mangled"
 local maps = require "cudacompat.base.maps"
 local nvrtc = require "cudacompat.compile.nvrtc"
 local ptx = require "cudacompat.compile.ptx"
@@ -99,7 +100,8 @@ local function job_for(compiled, options, job)
   end
   whole.goal = whole.goal:gsub("^compute_", "sm_")
   for _, each in ipairs(compiled) do
-    local release = each.nvrtc and each.nvrtc.version:match "^%d+%.%d+"
+    local compiler = each.nvrtc or each.nvcc
+    local release = compiler and compiler.version:match "^%d+%.%d+"
     if release and core.satisfies(release, ">" .. (whole.newest or "0")) then
       whole.newest = release
     end
@@ -126,17 +128,13 @@ local function run(linker, inputs, flags, options)
   return core.link(request, options.cache ~= false and limit > 0 and folder or nil, limit)
 end
 
----Each symbol gets its C++ name beside it, as far as a plain function's goes.
+---Each symbol gets its C++ name beside it.
 ---@param log string
 ---@return string
 local function with_names(log)
-  local named = log:gsub("'(_Z(N?)L?(%d[%w_]+))'", function(symbol, nested, rest)
-    local names = {}
-    repeat
-      local length, tail = rest:match "^(%d+)(.*)"
-      names[#names + 1], rest = tail:sub(1, tonumber(length)), tail:sub(tonumber(length) + 1)
-    until nested == "" or not rest:find "^%d"
-    return ("'%s' (%s)"):format(symbol, table.concat(names, "::"))
+  local named = log:gsub("'(_Z[%w_]+)'", function(symbol)
+    local name = mangled.read(symbol).name
+    return name ~= symbol and ("'%s' (%s)"):format(symbol, name) or nil
   end)
   return named:sub(1, named:find "%S%s*$")
 end
@@ -227,19 +225,21 @@ function link.build(given, options, gpu_job)
   end
 
   linked.target, linked.nvjitlink = linker.target, { path = linker.path, version = linker.version }
-  linked.kernels, linked.globals, linked.symbols, linked.words = {}, {}, nil, nil
-  linked.variables, linked.reads_launch = nil, nil
+  linked.kernels, linked.globals, linked.types, linked.notes = {}, {}, {}, nil
   local texts = {}
   for _, each in ipairs(compiled) do
-    linked.nvrtc = linked.nvrtc or each.nvrtc
-    linked.kernels, linked.globals =
-      maps.merged(linked.kernels, each.kernels), maps.merged(linked.globals, each.globals)
-    local optimised = each.names_grid and run(linker, inputs, { "-lto", "-ptx" }, options)
+    for _, field in ipairs { "compiler", "nvrtc", "nvcc" } do
+      linked[field] = linked[field] or each[field]
+    end
+    for _, field in ipairs { "kernels", "globals", "types" } do
+      linked[field] = maps.merged(linked[field], each[field])
+    end
+    local optimised = each.has_demands and run(linker, inputs, { "-lto", "-ptx" }, options)
     texts[#texts + 1] = (optimised or each).ptx
   end
-  local all_ptx = table.concat(texts, "\n")
+  local demands_of = ptx.demands(table.concat(texts, "\n"))
   for name, kernel in pairs(linked.kernels) do
-    linked.kernels[name] = maps.merged(kernel, { cooperation = ptx.cooperation(all_ptx, kernel.symbol) })
+    linked.kernels[name] = maps.merged(kernel, demands_of(kernel.symbol))
   end
   return linked
 end

@@ -1,46 +1,13 @@
--- Compiles source with the NVRTC that suits the job.
+-- What a source is to be compiled for, and the NVRTCs that suit that job.
 local active_policy = require "cudacompat.policy.active_policy"
-local arguments = require "cudacompat.base.arguments"
-local attempts = require "cudacompat.compile.attempts"
 local core = require "cudacompat.base.core"
 local driver_query = require "cudacompat.snapshot.driver_query"
 local facts = require "cudacompat.model.facts"
 local gpu_names = require "cudacompat.model.gpu_names"
-local hints = require "cudacompat.compile.hints"
-local lists = require "cudacompat.base.lists"
 local nvrtc_choice = require "cudacompat.compile.nvrtc_choice"
 local nvrtcs = require "cudacompat.discover.nvrtcs"
-local requests = require "cudacompat.compile.requests"
 
 local nvrtc = {}
-
----@class cudacompat.KernelFacts
----@field symbol string
----@field signature string
----@field declaration string the signature, with the fields of its structs
----@field cooperation? "needed"|"possible"
-
----@alias cudacompat.Global { symbol: string, type: string }
-
----@class cudacompat.Compiled
----@field ptx? string
----@field cubin? string absent for a compute_ target
----@field lto? string intermediate code, in place of both
----@field relocatable? boolean
----@field log string the compiler's warnings
----@field target string
----@field nvrtc? { path: string, version: string }
----@field nvjitlink? { path: string, version: string }
----@field cached boolean
----@field kernels table<string, cudacompat.KernelFacts>
----@field globals? table<string, cudacompat.Global>
----@field names_grid? boolean its LTO code may wait for the whole grid
----@field image? string internal
----@field symbols? string[] internal
----@field words? string[] internal
----@field variables? string[] internal
----@field reads_launch? boolean internal
----@field questions? cudacompat.Questions internal
 
 ---@class cudacompat.Listing
 ---@field nvrtcs cudacompat.Nvrtc[]
@@ -110,49 +77,6 @@ function nvrtc.goal(arch)
   return capability and (capability:find "%a" and "sm_" .. capability:gsub("%.", "") or capability), problem
 end
 
----@param caller string the public function's name
----@param source string
----@param options cudacompat.CompileOptions
----@param job cudacompat.CompileJob for the GPU and driver at hand; `options.arch` outranks its goal
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
----@return cudacompat.Compilation? compilation
-function nvrtc.build(caller, source, options, job)
-  local names = lists.unique(options.kernels)
-  for _, name in ipairs(names) do
-    if not name:find "%S" or name:find "[\r\n]" then
-      arguments.refuse(caller, "a kernel's name must be a C++ name on one line")
-    end
-  end
-  local request, message, code = requests.new(caller, source, options)
-  if not request then
-    return nil, message, code
-  end
-  job.headers, job.needs_lto = request.toolkit_headers, options.lto
-  if options.arch then
-    job.goal, message = nvrtc.goal(options.arch)
-    if not job.goal then
-      return nil, message, "bad-input"
-    end
-  end
-
-  local with_globals = caller == "module"
-    or caller == "compile" and (names[1] ~= nil or request.is_relocatable == true)
-  local choices, compiled
-  choices, message, code = nvrtc.choices(options, job)
-  for _, chosen in ipairs(choices or {}) do
-    local compilation = { request = request, chosen = chosen }
-    compiled, message, code, compilation = attempts.compile(compilation, names, with_globals)
-    if compiled then
-      return compiled, nil, nil, compilation
-    elseif code == "compile-failed" then -- any other failure is this NVRTC's, and the next may do
-      return nil, hints.added_to(message --[[@as string]], compilation), code
-    end
-  end
-  return nil, message, code
-end
-
 ---@type cudacompat.Answers?
 local probed
 
@@ -172,28 +96,6 @@ end
 ---@return string? reason if the driver failed when it was asked for a GPU to compile for
 function nvrtc.why_no_gpu()
   return probed and facts.why_unlisted { driver = { failure = probed.failure } }
-end
-
----@param source string
----@param options? cudacompat.CompileOptions
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
-function nvrtc.compile(source, options)
-  options = arguments.options("compile", options, requests.options)
-  ---@type cudacompat.CompileJob?, string?
-  local job, problem = {}, nil
-  if not options.arch then
-    job, problem = nvrtc.local_job(options.device)
-  end
-  if not job then
-    return nil, problem, "no-gpu"
-  end
-  local compiled, message, code = nvrtc.build("compile", source, options, job)
-  if not compiled then
-    return nil, message, code
-  end
-  return compiled
 end
 
 return nvrtc

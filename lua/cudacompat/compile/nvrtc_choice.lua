@@ -12,7 +12,7 @@ local nvrtc_choice = {}
 ---@field needs_lto? boolean
 ---@field headers? string[] telling headers that the source seems to need
 
----@alias cudacompat.Choice { nvrtc: cudacompat.Nvrtc, target: string }
+---@alias cudacompat.Choice { nvrtc: cudacompat.Nvrtc?, nvcc: cudacompat.Nvcc?, target: string }
 
 ---@param job cudacompat.CompileJob
 ---@return string key the same for jobs that rank alike
@@ -60,6 +60,8 @@ local function target_for(job, release, hints)
   end
   return target
 end
+
+nvrtc_choice.target_for = target_for
 
 ---Lower is better: the GPU's own cubin, another cubin, PTX.
 ---@param job cudacompat.CompileJob

@@ -1,69 +1,70 @@
--- Kernels' parameters as text, both ways, and as the shapes that launches are checked against.
+-- Reads signatures and declarations, as people write them and as compile/declarations does.
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local types = require "cudacompat.compile.types"
 
 local parameters = {}
 
-local MOST_CHARACTERS, MOST_BYTES, MOST_DEPTH = 65536, 2 ^ 20, 16
-
--- A buffer of any usual type is aligned to this much, so a signature says only what is more.
-local USUAL_ALIGNMENT = 4
-
----@param type cudacompat.Type
----@param detail? "alignment"|"fields" how much to say of a struct
----@return string
-local function text_of(type, detail)
-  local target = type.target --[[@as cudacompat.Type]]
-  if type.kind == "pointer" then
-    return text_of(target, "alignment") .. (target.kind == "pointer" and "*" or " *")
-  elseif type.kind == "void" or type.name then
-    -- std::complex is aligned as its parts are, and cuda::std::complex as a vector is.
-    local is_loose = detail == "fields" and type.kind == "array" and type.alignment ~= type.size
-    return (type.name or "void") .. (is_loose and (" align(%d)"):format(type.alignment) or "")
-  end
-  local text, is_said
-  if type.kind == "array" then
-    text = ("%s[%d]"):format(text_of(target, detail), type.count)
-    is_said = detail and type.alignment ~= types.array(target, type.count).alignment
-  else
-    local fields = detail == "fields" and type.fields
-    text = ("struct(%d)"):format(type.size)
-      .. (fields and " { " .. parameters.text(fields, true) .. " }" or "")
-    is_said = detail and type.alignment > (detail == "fields" and 1 or USUAL_ALIGNMENT)
-  end
-  return is_said and ("%s align(%d)"):format(text, type.alignment) or text
-end
-
----@param list cudacompat.Type[]
----@param with_fields? boolean
----@return string signature which `parse` reads
-function parameters.text(list, with_fields)
-  local texts = lists.map(list, function(type)
-    return text_of(type, with_fields and "fields" or nil)
-  end)
-  return table.concat(texts, ", ")
-end
+local MOST_CHARACTERS, MOST_STRUCTS, MOST_BYTES, MOST_DEPTH = 2 ^ 18, 4096, 2 ^ 31, 32
+local NAME = "[%a_$\128-\255][%w_$:\128-\255]*"
 
 local qualifiers = { const = "", volatile = "", __restrict__ = "", __restrict = "", __grid_constant__ = "" }
 
 local parse_list
+
+---@param fields cudacompat.Field[]
+---@return cudacompat.Type[]
+local function types_of(fields)
+  return lists.map(fields, function(field)
+    return field.type
+  end)
+end
+
+---Gives fields that have no offsets those of C's usual layout.
+---@param struct cudacompat.Type
+---@return boolean fit whether they then make up the struct
+local function place_fields(struct)
+  local fields = struct.fields or {}
+  local offsets, last = types.layout(types_of(fields))
+  local is_placed = not fields[1] or fields[1].offset ~= nil or struct.is_union
+  for index, field in ipairs(fields) do
+    local is_unlike_first = is_placed ~= (field.offset ~= nil or struct.is_union)
+    if is_unlike_first or not is_placed and field.type.alignment > struct.alignment then
+      return false
+    end
+    field.offset = field.offset or struct.is_union and 0 or offsets[index]
+    if 8 * field.offset + (field.bit or 0) + (field.bits or 8 * field.type.size) > 8 * struct.size then
+      return false
+    end
+  end
+  return is_placed or last + -last % struct.alignment == struct.size
+end
+
+---@param text string
+---@param depth integer
+---@return cudacompat.Type? struct
+---@return string? rest
+local function parse_struct(text, depth)
+  local keyword, tag, size, rest = text:match "^(%l+) ?([%w_]*) ?%(([1-9]%d*)%) ?(.*)"
+  if keyword ~= "struct" and keyword ~= "union" or #size > 10 then
+    return nil
+  end
+  local struct = types.opaque(tonumber(size) --[[@as integer]])
+  local braced, after = rest:match "^(%b{}) ?(.*)"
+  struct.tag, struct.is_union = tag:match ".+", keyword == "union"
+  struct.fields = braced and parse_list(braced:sub(2, -2), depth + 1)
+  for _, field in ipairs(struct.fields or {}) do
+    struct.alignment = math.max(struct.alignment, field.offset and 1 or field.type.alignment)
+  end
+  struct.alignment = braced and tonumber(after:match "^align ?%(([1-9]%d?%d?)%)" or "") or struct.alignment
+  return (struct.fields or not braced) and place_fields(struct) and struct or nil, after or rest
+end
 
 ---@param text string
 ---@param depth integer
 ---@return cudacompat.Type? type
 ---@return string? rest
 local function parse_base(text, depth)
-  local size, rest = text:match "^struct ?%((%d%d?%d?%d?%d?%d?)%) ?(.*)"
-  if size then
-    local struct = { kind = "struct", size = tonumber(size), alignment = 1 }
-    local braced, after = rest:match "^(%b{}) ?(.*)"
-    struct.fields = braced and parse_list(braced:sub(2, -2), depth + 1)
-    for _, field in ipairs(struct.fields or {}) do
-      struct.alignment = math.max(struct.alignment, field.alignment)
-    end
-    return struct.size > 0 and (struct.fields or not braced) and struct or nil, after or rest
-  end
   local words = lists.words(text:match "^[%w_<> ]*")
   for count = math.min(#words, 3), 1, -1 do
     local spelling = table.concat(words, " ", 1, count)
@@ -72,12 +73,7 @@ local function parse_base(text, depth)
       return type, text:sub(#spelling + 1)
     end
   end
-end
-
----@param type cudacompat.Type
----@return boolean
-local function is_whole(type)
-  return not type.fields or type.fields[1] ~= nil and types.fills(type, type.fields)
+  return parse_struct(text, depth)
 end
 
 ---Applies one `*`, `[N]` or `align(N)`.
@@ -86,28 +82,46 @@ end
 ---@return cudacompat.Type? type
 ---@return string? rest
 local function parse_suffix(type, text)
-  local alignment, after_alignment = text:match "^ ?align ?%(([1-9]%d?%d?)%)(.*)"
-  local count, after_count = text:match "^ ?%[([1-9]%d?%d?%d?%d?)%](.*)"
+  local alignment, after_alignment = text:match "^ ?align ?%(([1-9]%d?%d?%d?)%)(.*)"
+  local count, after_count = text:match "^ ?%[([1-9]%d*)%](.*)"
   alignment = tonumber(alignment)
-  if alignment and 256 % alignment == 0 then
+  if alignment and 8192 % alignment == 0 then
     return maps.merged(type, { alignment = alignment }), after_alignment
-  elseif count and type.kind ~= "void" and is_whole(type) then
+  elseif count and #count < 10 and type.kind ~= "void" then
     return types.array(type, tonumber(count) --[[@as integer]]), after_count
   elseif text:find "^ ?%*" then
     return types.pointer(type), text:match "%*(.*)"
   end
 end
 
+---@param type cudacompat.Type
+---@param text string what follows the type, such as " flag:3 @4.2"
+---@return cudacompat.Field?
+local function parse_field(type, text)
+  local name, bits, offset, bit = text:match("^ ?(" .. NAME .. "):([1-9]%d?) @(%d+)%.([0-7])$")
+  if bits then
+    local is_integer = type.kind == "scalar" and (type.element == "bool" or type.element:find "int")
+    local field = { type = type, name = name, bits = tonumber(bits), offset = tonumber(offset), bit = tonumber(bit) }
+    return is_integer and #offset <= 10 and field.bits <= 64 and field or nil
+  end
+  name, offset = text:match "^ ?([^ @]*) ?@(%d+)$"
+  name = name or text:match "^ ?(.*)"
+  local is_field = (name == "" or name:find("^" .. NAME .. "$") and not name:find ":%d") and #(offset or "") <= 10
+  return is_field and { type = type, name = name:match ".+", offset = tonumber(offset or "") } or nil
+end
+
 ---@param text string such as "const float *x"
 ---@param depth integer
----@return cudacompat.Type?
+---@return cudacompat.Field?
 local function parse_one(text, depth)
   local type, rest = parse_base(table.concat(lists.words((text:gsub("[%w_]+", qualifiers))), " "), depth)
   for _ = 1, MOST_DEPTH do
     if not type or not rest or type.size > MOST_BYTES then
       return nil
-    elseif rest == "" or rest:find "^ ?[%a_][%w_]*$" then
-      return type.kind ~= "void" and is_whole(type) and type or nil
+    end
+    local field = parse_field(type, rest)
+    if field then
+      return type.kind ~= "void" and field or nil
     end
     type, rest = parse_suffix(type, rest)
   end
@@ -115,7 +129,7 @@ end
 
 ---@param list string
 ---@param depth integer
----@return cudacompat.Type[]? parsed
+---@return cudacompat.Field[]? parsed
 ---@return string? unreadable
 function parse_list(list, depth)
   local parsed, start = {}, 1
@@ -124,11 +138,11 @@ function parse_list(list, depth)
   end)
   for comma in (list:find "%S" and outline .. "," or ""):gmatch "()," do
     local text = list:sub(start, comma - 1)
-    local type = depth < MOST_DEPTH and parse_one(text, depth)
-    if not type then
+    local field = depth < MOST_DEPTH and parse_one(text, depth)
+    if not field then
       return nil, text
     end
-    parsed[#parsed + 1], start = type, comma + 1
+    parsed[#parsed + 1], start = field, comma + 1
   end
   return parsed
 end
@@ -137,46 +151,13 @@ end
 ---@return cudacompat.Type[]? parameters
 ---@return string? unreadable the part that is no parameter
 function parameters.parse(signature)
-  if #signature > MOST_CHARACTERS or select(2, signature:gsub("{", "")) > 256 then
+  if #signature > MOST_CHARACTERS or select(2, signature:gsub("{", "")) > MOST_STRUCTS then
     return nil, signature:sub(1, 80) .. "..."
   end
   local list = table.concat(lists.words(signature), " ")
   list = list:match "^%((.*)%)$" or list
-  return parse_list(list:find "^ ?void ?$" and "" or list, 0)
-end
-
----@class cudacompat.FlatType
----@field kind string
----@field label string
----@field element? string
----@field any_byte? boolean
----@field size integer
----@field alignment integer
----@field offset integer
----@field parts integer
----@field span integer
-
----@param flat cudacompat.FlatType[]
----@param list cudacompat.Type[]
----@return integer bytes
-local function flatten(flat, list)
-  local offsets, bytes = types.layout(list)
-  for index, type in ipairs(list) do
-    local shape, before = maps.without(type, "target", "fields"), #flat
-    flat[before + 1] = shape
-    flatten(flat, type.fields or { type.target })
-    shape.label, shape.offset = text_of(type), offsets[index]
-    shape.parts, shape.span = type.count or #(type.fields or {}), #flat - before
-  end
-  return bytes
-end
-
----@param list cudacompat.Type[]
----@return cudacompat.FlatType[] shapes each followed by its parts
----@return integer bytes of all the arguments
-function parameters.shapes(list)
-  local flat = {}
-  return flat, flatten(flat, list)
+  local parsed, unreadable = parse_list(list:find "^ ?void ?$" and "" or list, 0)
+  return parsed and types_of(parsed), unreadable
 end
 
 return parameters

@@ -1,252 +1,138 @@
--- Compiles a request with one NVRTC, and learns the types of its kernels and globals on the way.
-local cache = require "cudacompat.compile.cache"
+-- One run of a compiler, which also tells the types of the kernels and globals that it is asked about.
 local core = require "cudacompat.base.core"
+local descriptions = require "cudacompat.compile.descriptions"
+local guesses = require "cudacompat.compile.guesses"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
-local parameters = require "cudacompat.compile.parameters"
-local ptx = require "cudacompat.compile.ptx"
+local notes = require "cudacompat.compile.notes"
+local nvcc = require "cudacompat.compile.nvcc"
+local orders = require "cudacompat.compile.orders"
 local signatures = require "cudacompat.compile.signatures"
-local stand_ins = require "cudacompat.compile.stand_ins"
 local type_probe = require "cudacompat.compile.type_probe"
-local types = require "cudacompat.compile.types"
 
 local program = {}
 
--- In a source with none of these words, structs have C's plain layout.
-local ALIGNING_WORDS = { "alignas", "__align__", "aligned", "align(", "pack(", "packed", "no_unique_address" }
-local GRID_WORD = "this_grid"
-local SPACES = { "__device__", "__constant__", "__managed__" }
-local WORDS = lists.join(ALIGNING_WORDS, { GRID_WORD })
+-- A struct may not be laid out otherwise for a debug build's sake.
+local AS_IN_RELEASE = "#undef __CUDACC_DEBUG__\n"
 
----What is to be described.
+-- stylua: ignore
+local not_for_debugging = { "dlto$", "dlink%-time%-opt$", "gen%-opt%-lto$", "line%-?info$", "^%-G$", "device%-debug$", "^%-%-?dopt" }
+
+---What the compiler is asked beside the source.
 ---@class cudacompat.Questions
----@field kernels string[]
----@field globals string[]
----@field are_guesses? boolean the globals may not exist
----@field reads_fields? boolean
----@field extra? string[] more expressions
-
----@class cudacompat.Compilation
----@field request cudacompat.Request
----@field chosen cudacompat.Choice
+---@field kernels string[] whose symbols are wanted
+---@field probes? boolean their types are wanted too
+---@field guessed_kernels string[]
+---@field guessed_variables string[]
 
 ---@param job cudacompat.Compilation
----@return string[]
-local function options_for(job)
-  local request, release = job.request, job.chosen.nvrtc.release --[[@as string]]
-  local options = { "--gpu-architecture=" .. job.chosen.target }
-  if not request.has_standard then -- up to 11.8 it is C++03, which neither CUB nor the signature reader can use
-    options[2] = core.satisfies(release, ">=11") and "--std=c++17" or "--std=c++14"
-  end
-  if request.lacks_int128 and core.os == "linux" and core.satisfies(release, ">=11.5") then
-    options[#options + 1] = "--device-int128"
-  end
-  return lists.join(options, request.options)
-end
-
----@param job cudacompat.Compilation
----@param fields? table more of the C side's request
----@param only_cached? boolean
----@return cudacompat.Compiled? compiled
+---@param order cudacompat.Order
+---@return cudacompat.Output? output
 ---@return string? message
 ---@return string? code
-local function run(job, fields, only_cached)
-  local request, compiler = job.request, job.chosen.nvrtc
-  local folder, limit = cache.place()
-  folder = request.cacheable and limit > 0 and folder or nil
-  if only_cached and not folder then
-    return nil
+local function run(job, order)
+  if job.chosen.nvcc then
+    return nvcc.compile(job, order)
   end
-  fields = fields or {}
-  local asked = {
-    nvrtc = compiler.path,
-    builtins = compiler.builtins,
-    versions = compiler.versions,
-    toolkit_folders = compiler.folders,
-    source = request.source,
-    name = request.name,
-    folder = request.folder,
-    implicit_macros = stand_ins.IMPLICIT_MACROS,
-    options = options_for(job),
-    given_names = request.given_names,
-    given_texts = request.given_texts,
-    stand_ins = request.stand_ins,
-    user_folders = request.user_folders,
-    words = WORDS,
-    expressions = fields.expressions,
-    before = fields.before,
-    after = fields.after,
-  }
-  return core.compile(asked, folder, limit, only_cached)
+  return core.compile(order)
 end
 
 ---@param job cudacompat.Compilation
 ---@param questions cudacompat.Questions
----@param only_cached? boolean
----@return cudacompat.Compiled? compiled
----@return string? message
----@return string? code
-local function ask(job, questions, only_cached)
-  local expressions = lists.join(
+---@return cudacompat.Order
+local function order_for(job, questions)
+  local order = orders.new(job)
+  order.expressions = lists.join(
     questions.kernels,
-    lists.map(questions.kernels, type_probe.of_kernel),
-    lists.map(questions.globals, type_probe.of_variable),
-    questions.extra
+    lists.map(questions.probes and questions.kernels, type_probe.of_kernel),
+    lists.map(questions.guessed_variables, type_probe.of_variable)
   )
-  local fields = { expressions = expressions }
-  if expressions[1] then
-    fields.before = type_probe.before(questions.reads_fields or false)
-    fields.after = type_probe.after(questions.are_guesses and questions.globals or {})
+  for index in ipairs(questions.guessed_kernels) do
+    order.expressions[#order.expressions + 1] = type_probe.of_guessed_kernel(index)
   end
-  local compiled, message, code = run(job, fields, only_cached)
-  if compiled then
-    compiled.questions = questions
+  if questions.probes and order.expressions[1] then
+    order.before, order.after = type_probe.BEFORE, type_probe.after(questions.guessed_variables, questions.guessed_kernels)
   end
-  return compiled, message, code
+  return order
 end
 
----Many times faster than gmatch on a long source, since the pattern is tried only where a plain search stops.
----@param source string
----@param space string such as "__device__"
----@return string[] declarations what follows each use of the space, up to a value or a body
-local function declarations_in(source, space)
-  local declarations = {}
-  local _, last = source:find(space, 1, true)
-  while last do
-    declarations[#declarations + 1] = source:match("^([^;(){}=#]*)[;={]", last + 1)
-    _, last = source:find(space, last + 1, true)
+---@param output cudacompat.Output
+---@param questions cudacompat.Questions
+---@return cudacompat.Told
+local function answers_in(output, questions)
+  local answers, taken = { ptx = output.ptx, symbols = {}, kernels = {}, variables = {} }, 0
+  local function next_symbol()
+    taken = taken + 1
+    return output.symbols[taken]
   end
-  return declarations
-end
-
----The names that look as if they were declared as globals. A right guess saves a second compile.
----@param request cudacompat.Request
----@return string[]
-local function guessed_globals(request)
-  local names = {}
-  for _, space in ipairs(SPACES) do
-    for _, declaration in ipairs(declarations_in(request.source, space)) do
-      local declarators = declaration:gsub("%b<>", ""):gsub("%b[]", ""):gsub("struct%s*$", "") .. ","
-      for name in declarators:gmatch "([%a_][%w_]*)%s*," do
-        names[#names + 1] = name
-      end
-    end
+  for _, name in ipairs(questions.kernels) do
+    answers.symbols[name] = next_symbol()
   end
-  return lists.unique(names)
-end
-
----@param compiled cudacompat.Compiled
----@return table<string, string> item_names of the globals that were asked about and exist
-local function types_of_globals(compiled)
-  local questions, found = compiled.questions, {} ---@cast questions cudacompat.Questions
-  for index, name in ipairs(questions.globals) do
-    local type = signatures.read(compiled.symbols[2 * #questions.kernels + index], false)[1]
-    found[name] = type and (types.item(type) or { name = "uint8" }).name
+  for _, name in ipairs(questions.probes and questions.kernels or {}) do
+    answers.kernels[name] = signatures.read(next_symbol())
   end
-  return found
-end
-
----@param job cudacompat.Compilation
----@param compiled cudacompat.Compiled
----@return table<string, cudacompat.Global>
-local function describe_globals(job, compiled)
-  if compiled.ptx and not compiled.variables[1] then
-    return {}
+  for _, name in ipairs(questions.guessed_variables) do
+    answers.variables[name] = (signatures.read(next_symbol()) or {})[1]
   end
-  local found, symbols = types_of_globals(compiled), {}
-  for index = 1, #compiled.variables, 2 do
-    symbols[compiled.variables[index]] = compiled.variables[index + 1]
+  for _, name in ipairs(questions.guessed_kernels) do
+    answers.kernels[name] = signatures.read(next_symbol())
   end
-  local missed = lists.filter(maps.sorted_keys(symbols), function(name)
-    return not found[name]
-  end)
-  local again = missed[1] and ask(job, { kernels = {}, globals = missed })
-  local globals = {}
-  for name, type in pairs(maps.merged(found, again and types_of_globals(again))) do
-    globals[name] = (symbols[name] or not compiled.ptx) and { symbol = symbols[name] or name, type = type }
-      or nil
-  end
-  for _, name in ipairs(again and {} or missed) do
-    globals[name] = { symbol = symbols[name], type = "uint8" }
-  end
-  return globals
-end
-
----@param compiled cudacompat.Compiled
----@return table<string, cudacompat.KernelFacts>
-local function describe_kernels(compiled)
-  local names, kernels = compiled.questions.kernels, {}
-  local may_be_moved = lists.any(compiled.words, function(word)
-    return word ~= GRID_WORD
-  end)
-  for index, name in ipairs(names) do
-    local symbol, list =
-      compiled.symbols[index], signatures.read(compiled.symbols[#names + index], may_be_moved)
-    kernels[name] = {
-      symbol = symbol,
-      signature = parameters.text(list),
-      declaration = parameters.text(list, true),
-      cooperation = compiled.reads_launch and ptx.cooperation(compiled.ptx, symbol) or nil,
-    }
-  end
-  return kernels
+  return answers
 end
 
 ---@param job cudacompat.Compilation
 ---@param kernels string[]
----@param with_globals boolean
----@return cudacompat.Questions[] questions the fullest first; some sources make an error of those
-function program.questions_for(job, kernels, with_globals)
-  local guesses = with_globals and guessed_globals(job.request) or {}
-  local attempts = { { kernels = kernels, globals = guesses, are_guesses = true, reads_fields = true } }
-  attempts[2] = guesses[1] and { kernels = kernels, globals = {}, reads_fields = true }
-  attempts[#attempts + 1] = kernels[1] and { kernels = kernels, globals = {} }
-  return attempts
+---@return string? ptx with debug information
+local function compile_for_debugging(job, kernels)
+  local order = orders.new(job, (job.chosen.target:gsub("^sm_", "compute_")))
+  order.options = lists.filter(order.options, function(option)
+    return not lists.any(not_for_debugging, function(pattern)
+      return option:find(pattern)
+    end)
+  end)
+  order.options[#order.options + 1] = "-G"
+  order.before, order.expressions = AS_IN_RELEASE, kernels
+  return (run(job, order) or {}).ptx
 end
 
 ---@param job cudacompat.Compilation
----@param compiled cudacompat.Compiled
----@param with_globals boolean
----@return cudacompat.Compiled
-local function described(job, compiled, with_globals)
-  local compiler = job.chosen.nvrtc
-  compiled.target, compiled.nvrtc = job.chosen.target, { path = compiler.path, version = compiler.version }
-  compiled.kernels = describe_kernels(compiled)
-  compiled.globals = with_globals and describe_globals(job, compiled) or nil
-  compiled.names_grid = compiled.lto and lists.position(compiled.words, GRID_WORD) and true
-  compiled.relocatable = job.request.is_relocatable or nil
-  compiled.questions, compiled.symbols, compiled.words = nil, nil, nil
-  compiled.variables, compiled.reads_launch = nil, nil
-  return compiled
+---@return cudacompat.Questions[] questions the fullest first; some sources make an error of those
+function program.questions_for(job)
+  local bare = { kernels = job.kernels, guessed_kernels = {}, guessed_variables = {} }
+  local probing, variables, kernels = maps.merged(bare, { probes = true }), {}, {}
+  if not job.interest.only_named then
+    variables, kernels = guesses.names_in(job.request.source)
+  end
+  kernels = lists.filter(kernels, function(name)
+    return not lists.position(job.kernels, name)
+  end)
+  local guessing = maps.merged(probing, { guessed_kernels = kernels, guessed_variables = variables })
+  return lists.present((variables[1] or kernels[1]) and guessing, job.kernels[1] and probing, bare)
 end
 
 ---@param job cudacompat.Compilation
 ---@param questions cudacompat.Questions
----@param with_globals boolean
----@param only_cached? boolean
----@return cudacompat.Compiled? compiled
+---@return cudacompat.Output? output with its notes
 ---@return string? message
 ---@return string? code
-function program.compile(job, questions, with_globals, only_cached)
-  local compiled, message, code = ask(job, questions, only_cached)
-  return compiled and described(job, compiled, with_globals), message, code
+function program.compile(job, questions)
+  local output, message, code = run(job, order_for(job, questions))
+  if not output then
+    return nil, message, code
+  end
+  output.notes = notes.of(descriptions.make(answers_in(output, questions), job.interest, function()
+    return compile_for_debugging(job, questions.kernels)
+  end))
+  return output
 end
 
+---The source with no code of ours.
 ---@param job cudacompat.Compilation
----@param kernels string[]
----@return string? log if the source, with no code of ours and only those names, does not compile
-function program.own_errors(job, kernels)
-  local compiled, log = run(job, { expressions = kernels })
-  return not compiled and log or nil
-end
-
----An instance of a variable template, whose name cannot be known before it is asked for.
----@param job cudacompat.Compilation
----@param name string such as "table<float>"
----@return cudacompat.Global?
-function program.instance(job, name)
-  local compiled = ask(job, { kernels = {}, globals = { (name:gsub("^::", "")) }, extra = { "&" .. name } })
-  return compiled and { symbol = compiled.symbols[2], type = select(2, next(types_of_globals(compiled))) }
+---@param expressions string[]
+---@return cudacompat.Output? output
+---@return string? log
+function program.compile_alone(job, expressions)
+  return run(job, maps.merged(orders.new(job), { expressions = expressions }))
 end
 
 return program

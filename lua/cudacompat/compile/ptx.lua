@@ -30,6 +30,33 @@ function ptx.exported(code)
   return lists.unique(symbols)
 end
 
+---@alias cudacompat.Entry { symbol: string, sizes: integer[] }
+
+---@param code string
+---@return cudacompat.Entry[] kernels that it defines, with the bytes of each parameter
+function ptx.entries(code)
+  local entries = {}
+  for symbol, list, ending in code:gmatch "%.entry%s+([%w_$]+)%s*(%b())[^{;]*([{;])" do
+    local sizes = {}
+    for parameter in list:gmatch "%.param[^,]*" do
+      sizes[#sizes + 1] = math.floor(parameter:match "%.[bsuf](%d+)" / 8) * tonumber(parameter:match "%[(%d+)%]" or 1)
+    end
+    entries[#entries + 1] = ending == "{" and { symbol = symbol, sizes = sizes } or nil
+  end
+  return entries
+end
+
+---@param code string
+---@return string[] symbols of the variables that it defines in global and constant memory
+function ptx.variables(code)
+  local symbols = {}
+  for head in code:gmatch "\n(%.[cgvw][^=;[\n]*)" do
+    local is_variable = head:find "%.global " or head:find "%.const "
+    symbols[#symbols + 1] = is_variable and head:match "(%S+)%s*$" or nil
+  end
+  return symbols
+end
+
 ---@param code string
 ---@return table<string, string> bodies by symbol
 local function functions_in(code)
@@ -45,27 +72,48 @@ local function functions_in(code)
   return bodies
 end
 
----A grid-wide wait reads a register that only a cooperative launch fills, and traps if it is empty.
----@param code string
----@param kernel string its symbol
----@return "needed"|"possible"|nil
-function ptx.cooperation(code, kernel)
-  if not code:find("%envreg", 1, true) then
-    return nil
-  end
-  local bodies, reached, seen = functions_in(code), { kernel }, { [kernel] = true }
-  for _, symbol in ipairs(reached) do
-    for word in (bodies[symbol] or ""):gmatch "[%w_$]+" do
+---@param bodies table<string, string>
+---@param kernel string
+---@return string code of the kernel, and of all that it calls
+local function reached_from(bodies, kernel)
+  local reached, seen = { bodies[kernel] }, { [kernel] = true }
+  for _, body in ipairs(reached) do
+    for word in body:gmatch "[%w_$]+" do
       if bodies[word] and not seen[word] then
-        reached[#reached + 1], seen[word] = word, true
+        reached[#reached + 1], seen[word] = bodies[word], true
       end
     end
   end
-  local body = table.concat(lists.filter_map(reached, function(symbol)
-    return bodies[symbol]
-  end))
-  if body:find "%%envreg[12]%f[%D]" then
-    return body:find "%strap;" and "needed" or "possible"
+  return table.concat(reached)
+end
+
+---What a kernel asks of its launch.
+---@class cudacompat.Demands
+---@field cooperation? "needed"|"possible"
+---@field dynamic_shared? boolean
+
+---@param code string
+---@return boolean
+function ptx.has_demands(code)
+  return (code:find("%envreg", 1, true) or code:find(".extern .shared", 1, true)) ~= nil
+end
+
+---A grid-wide wait reads a register that only a cooperative launch fills, and traps if it is empty.
+---@param code string
+---@return fun(kernel: string): cudacompat.Demands
+function ptx.demands(code)
+  local bodies, dynamic = ptx.has_demands(code) and functions_in(code) or {}, {}
+  for symbol in (next(bodies) and code or ""):gmatch "%.extern %.shared [^;]-([%w_$]+)%[%]" do
+    dynamic[#dynamic + 1] = "[^%w_$]" .. symbol:gsub("%$", "%%$") .. "[^%w_$]"
+  end
+  return function(kernel)
+    local body = reached_from(bodies, kernel)
+    return {
+      cooperation = body:find "%%envreg[12]%f[%D]" and (body:find "%strap;" and "needed" or "possible") or nil,
+      dynamic_shared = lists.any(dynamic, function(pattern)
+        return body:find(pattern)
+      end) or nil,
+    }
   end
 end
 

@@ -13,9 +13,10 @@ local BYTE_ORDER_MARK = "\239\187\191"
 
 ---@class cudacompat.CompileOptions: cudacompat.NvrtcPlaces
 ---@field arch? string a target such as "sm_90" or "compute_80", or a GPU's name or capability
+---@field compiler? "nvrtc"|"nvcc" by default NVRTC, and nvcc where only that can take the source
 ---@field name? string the file name that errors give
 ---@field folder? string the one that the source lies in, where its quoted includes are sought first
----@field options? string[] NVRTC's own
+---@field options? string[] the compiler's own
 ---@field defines? table<string, string|number|boolean>
 ---@field include? string[] folders
 ---@field headers? table<string, string> texts, by the name that #include gives
@@ -27,6 +28,7 @@ local BYTE_ORDER_MARK = "\239\187\191"
 
 requests.options = {
   arch = "text",
+  compiler = { "nvrtc", "nvcc" },
   name = "path",
   folder = "path",
   options = "texts",

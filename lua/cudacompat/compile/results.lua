@@ -56,7 +56,9 @@ function results.check(caller, what, result)
   is_result = is_result and type(result.lto or result.cubin or result.ptx) == "string"
   is_result = is_result and all_have_texts(result.kernels, { "symbol", "declaration" })
   is_result = is_result and all_have_texts(result.globals or {}, { "symbol", "type" })
-  if not is_result or result.nvrtc and not has_texts(result.nvrtc, { "version" }) then
+  local compiler = is_result and (result.nvrtc or result.nvcc)
+  is_result = is_result and type(result.types or {}) == "table"
+  if not is_result or compiler and not has_texts(compiler, { "version" }) then
     arguments.refuse(
       caller,
       "%s must be a string, or what cuda.compile or cuda.link returned, not %s",

@@ -17,9 +17,8 @@ local function scalar_of(kind, size)
 end
 
 ---@param next_number cudacompat.NextNumber
----@param may_be_moved boolean whether the source might align a field in a way of its own
----@return cudacompat.Type?
-local function read_type(next_number, may_be_moved)
+---@return cudacompat.Type|false|nil type false for a name that was a wrong guess
+local function read_type(next_number)
   local kind = type_probe.kinds[tonumber(next_number() or "")]
   if not kind then
     return nil
@@ -28,19 +27,11 @@ local function read_type(next_number, may_be_moved)
   ---@cast count integer
   ---@cast size integer
   if kind == "struct" then
-    local struct, fields = { kind = "struct", size = size, alignment = alignment }, {}
-    for index = 1, count do
-      fields[index] = read_type(next_number, may_be_moved)
-    end
-    local is_certain = fields[1]
-      and types.fills(struct, fields)
-      and not (may_be_moved and types.has_slack(struct, fields))
-    struct.fields = is_certain and fields or nil
-    return struct
+    return { kind = "struct", size = size, alignment = alignment }
   elseif count == 0 then
-    return scalar_of(kind, size)
+    return kind ~= "absent" and scalar_of(kind, size)
   end
-  local part = read_type(next_number, may_be_moved) --[[@as cudacompat.Type]]
+  local part = read_type(next_number) --[[@as cudacompat.Type]]
   if kind == "pointer" then
     return types.pointer(part)
   end
@@ -51,18 +42,14 @@ local function read_type(next_number, may_be_moved)
 end
 
 ---@param symbol string
----@param may_be_moved boolean
----@return cudacompat.Type[] types none for a variable that is not declared
-function signatures.read(symbol, may_be_moved)
+---@return cudacompat.Type[]? types nil for a name that was a wrong guess
+function signatures.read(symbol)
   local next_number, read = symbol:gmatch "Ly(%d+)E", {}
-  for type in
-    function()
-      return read_type(next_number, may_be_moved)
-    end
-  do
-    read[#read + 1] = type
+  local type = read_type(next_number)
+  while type do
+    read[#read + 1], type = type, read_type(next_number)
   end
-  return read
+  return type == nil and read or nil
 end
 
 return signatures

@@ -1,5 +1,6 @@
 -- The C++ that tells the types of kernels and globals, in the compile that makes them. PTX would tell
 -- only their widths. Templates reduce a type to numbers, which are then read off a mangled name.
+-- A struct's fields are left to the debug information, which takes a second compile.
 -- The probe stands before the user's source, out of reach of the user's macros.
 local type_probe = {}
 
@@ -11,8 +12,6 @@ type_probe.kinds = {
   [0] = "struct", "void", "bool", "char", "int", "uint", "float", "half", "bfloat16", "float8_e4m3", "float8_e5m2",
   "pointer", "array", "complex", "absent",
 }
-
-local MOST_FIELDS = 32
 
 local TYPES = [[
 template <unsigned long long...> struct $numbers { typedef $numbers type; };
@@ -31,36 +30,35 @@ template <class T> __device__ T $some();
 template <int K, int N, class T, class = $numbers<0>> struct $head : $numbers<K, 0, 1, 1> {};
 template <int K, int N, class T>
 struct $head<K, N, T, $numbers<0 * sizeof(T)>> : $numbers<K, N, sizeof(T), alignof(T)> {};
-template <class T, bool Fields> struct $of;
-template <int K, int N, class T, bool Fields, class... Parts>
-struct $made : $join<typename $head<K, N, T>::type, typename $of<Parts, Fields>::type...> {};
+template <class T> struct $of;
+template <int K, int N, class T, class... Parts>
+struct $made : $join<typename $head<K, N, T>::type, typename $of<Parts>::type...> {};
 
-template <class T, bool Fields, class = $numbers<0>> struct $struct : $head<@struct, 0, T> {};
-template <class T, bool Fields, class = $numbers<0>> struct $class : $struct<T, Fields> {};
-template <template <class> class C, class T, bool Fields>
-struct $class<C<T>, Fields, $numbers<(sizeof(C<T>) != 2 * sizeof(T) || T(0.5) == 0) + 0 * sizeof($some<C<T>>().imag())>>
-  : $made<@complex, 2, C<T>, false, T> {};
-template <class T, bool Fields, bool = __is_enum(T)> struct $other : $class<T, Fields> {};
-template <class T, bool Fields> struct $other<T, Fields, true> : $of<__underlying_type(T), false> {};
-template <class T, bool Fields> struct $plain : $other<T, Fields> {};
+template <class T, class = $numbers<0>> struct $class : $head<@struct, 0, T> {};
+template <template <class> class C, class T>
+struct $class<C<T>, $numbers<(sizeof(C<T>) != 2 * sizeof(T) || T(0.5) == 0) + 0 * sizeof($some<C<T>>().imag())>>
+  : $made<@complex, 2, C<T>, T> {};
+template <class T, bool = __is_enum(T)> struct $other : $class<T> {};
+template <class T> struct $other<T, true> : $of<__underlying_type(T)> {};
+template <class T> struct $plain : $other<T> {};
 
 template <class T> struct $item { typedef T type; };
 template <class T, decltype(sizeof(0)) N> struct $item<T[N]> : $item<T> {};
 template <class T> struct $item<T[]> : $item<T> {};
 template <class T> struct $item<T &> : $item<T> {};
-template <class T, bool F> struct $plain<T *, F> : $made<@pointer, 1, T *, false, typename $item<T>::type> {};
-template <class R, class... A, bool F> struct $plain<R (*)(A...), F> : $head<@uint, 0, void *> {};
-template <class T, bool F> struct $plain<T &, F> : $plain<T *, F> {};
-template <class T, bool F> struct $plain<T *__restrict__, F> : $plain<T *, F> {};
-template <class T, bool F> struct $bare : $plain<T, F> {};
-template <class T, bool F> struct $bare<const T, F> : $plain<T, F> {};
-template <class T, bool F> struct $bare<volatile T, F> : $plain<T, F> {};
-template <class T, bool F> struct $bare<const volatile T, F> : $plain<T, F> {};
-template <class T, bool F> struct $of : $bare<T, F> {};
-template <class T, decltype(sizeof(0)) N, bool F> struct $of<T[N], F> : $made<@array, N, T[N], F, T> {};
+template <class T> struct $plain<T *> : $made<@pointer, 1, T *, typename $item<T>::type> {};
+template <class R, class... A> struct $plain<R (*)(A...)> : $head<@uint, 0, void *> {};
+template <class T> struct $plain<T &> : $plain<T *> {};
+template <class T> struct $plain<T *__restrict__> : $plain<T *> {};
+template <class T> struct $bare : $plain<T> {};
+template <class T> struct $bare<const T> : $plain<T> {};
+template <class T> struct $bare<volatile T> : $plain<T> {};
+template <class T> struct $bare<const volatile T> : $plain<T> {};
+template <class T> struct $of : $bare<T> {};
+template <class T, decltype(sizeof(0)) N> struct $of<T[N]> : $made<@array, N, T[N], T> {};
 
-#define $ONE(T, K) template <bool F> struct $plain<T, F> : $head<K, 0, T> {};
-#define $VECTOR(V, N, T) template <bool F> struct $plain<V, F> : $made<@array, N, V, F, T> {};
+#define $ONE(T, K) template <> struct $plain<T> : $head<K, 0, T> {};
+#define $VECTOR(V, N, T) template <> struct $plain<V> : $made<@array, N, V, T> {};
 #define $ALL(T, V, K) $ONE(T, K) $VECTOR(V##2, 2, T) $VECTOR(V##3, 3, T) $VECTOR(V##4, 4, T)
 #if __CUDACC_VER_MAJOR__ >= 13
 #pragma nv_diagnostic push
@@ -77,33 +75,13 @@ $WIDE(unsigned long, ulong, @uint) $WIDE(unsigned long long, ulonglong, @uint)
 #if __CUDACC_VER_MAJOR__ >= 13
 #pragma nv_diagnostic pop
 #endif
-template <> struct $plain<dim3, true> : $made<@struct, 3, dim3, true, unsigned, unsigned, unsigned> {};
 
 enum $nothing {};
 $ONE($nothing, @absent)
-template <class... A> __device__ typename $join<typename $of<A, true>::type...>::type $kernel(void (*)(A...));
-template <class T> using $variable = typename $of<typename $item<T>::type, false>::type;
-]]
-
--- A struct has as many fields as it takes initialisers, and a structured binding gives their types.
-local FIELDS = [[
-#if __cplusplus >= 201703L
-template <int N> struct $rank : $rank<N - 1> {};
-template <> struct $rank<0> {};
-template <class T, class... A> __device__ $made<@struct, sizeof...(A), T, true, A...> $parts(T &, A &...) {
-  return {};
-}
-template <class T> __device__ $rank<0> $count($rank<0>);
-template <class T> __device__ auto $fields(T &t, $rank<0>) { return $parts(t); }
-%s
-template <class T> struct $struct<T, true, $numbers<!__is_class(T)>>
-  : decltype($fields($some<T &>(), $count<T>($rank<%d>()))) {};
-#endif
-]]
-
-local WITH_COUNT = [[
-template <class T, class = decltype(T{BRACES})> __device__ $rank<N> $count($rank<N>);
-template <class T> __device__ auto $fields(T &t, $rank<N>) { auto &[NAMES] = t; return $parts(t, NAMES); }
+template <class... A> __device__ typename $join<typename $of<A>::type...>::type $kernel(void (*)(A...), int = 0);
+#define $GUESS(N, K) template <class T> __device__ auto N(T t, int) -> decltype($kernel(::K, t)); \
+  template <class T> __device__ $of<$nothing>::type N(T, long);
+template <class T> using $variable = typename $of<typename $item<T>::type>::type;
 ]]
 
 -- These exist only once the user has included their headers, and only then are the names CUDA's.
@@ -128,47 +106,39 @@ local function finished(code)
   for number, kind in pairs(type_probe.kinds) do
     numbers[kind] = tostring(number)
   end
-  for name in ("A B C F K N R T V t Fields Parts type"):gmatch "%S+" do
+  for name in ("A B C K N R T V t Parts type"):gmatch "%S+" do
     prefixed[name] = "$" .. name
   end
   code = code:gsub("@([%w_]+)", numbers):gsub("[%w_$]+", prefixed):gsub("%$", "cudacompat_")
   return ('#line 1 "%s"\n%s'):format(type_probe.FILE, code)
 end
 
+type_probe.BEFORE = finished(TYPES)
+
+local narrow = finished(NARROW)
+
+---Code that makes it no error to ask about names that may be declared nowhere, or be those of templates or overloads.
+---@param variables string[]
+---@param kernels string[]
 ---@return string
-local function fields_code()
-  local overloads, names = {}, {}
-  for count = 1, MOST_FIELDS + 1 do
-    names[count] = "$" .. count
-    overloads[count] = WITH_COUNT:gsub("%u+", {
-      N = count,
-      BRACES = ("{}, "):rep(count),
-      NAMES = table.concat(names, ", "),
-    })
+function type_probe.after(variables, kernels)
+  local stand_ins, guesses = {}, {}
+  for index, name in ipairs(variables) do
+    stand_ins[index] = ("extern __device__ cudacompat_nothing %s[];\n"):format(name)
   end
-  return FIELDS:format(table.concat(overloads), MOST_FIELDS + 1)
-end
-
-local without_fields, with_fields, narrow = finished(TYPES), nil, finished(NARROW)
-
----@param reads_fields boolean which some structs make an error of: one with a bit-field, or a base
----@return string
-function type_probe.before(reads_fields)
-  with_fields = with_fields or reads_fields and without_fields .. finished(fields_code()) or nil
-  return reads_fields and with_fields or without_fields
-end
-
----@param guesses string[] names that may be those of globals, or may be declared nowhere
----@return string
-function type_probe.after(guesses)
-  local declarations = {}
-  for index, name in ipairs(guesses) do
-    declarations[index] = ("namespace cudacompat_guess { extern __device__ cudacompat_nothing %s[]; }\n"):format(
-      name
-    )
+  for index, name in ipairs(kernels) do
+    stand_ins[#stand_ins + 1] = ("__device__ int %s(cudacompat_nothing);\n"):format(name)
+    guesses[index] = ("cudacompat_GUESS(cudacompat_guess_%d, %s)\n"):format(index, name)
   end
   -- "::name" looks in that namespace only if the user has no such name.
-  return narrow .. table.concat(declarations) .. (guesses[1] and "using namespace cudacompat_guess;\n" or "")
+  local scope = "namespace cudacompat_guess {\n%s}\nusing namespace cudacompat_guess;\n"
+  return narrow .. (stand_ins[1] and scope:format(table.concat(stand_ins)) or "") .. table.concat(guesses)
+end
+
+---@param index integer among the kernels that `after` was given
+---@return string
+function type_probe.of_guessed_kernel(index)
+  return ("&cudacompat_probe<decltype(cudacompat_guess_%d(0, 0))>"):format(index)
 end
 
 ---The expression whose symbol describes a kernel.

@@ -13,9 +13,26 @@ local types = {}
 ---@field any_byte? boolean
 ---@field target? cudacompat.Type of a pointer, or an array's item
 ---@field count? integer of an array
----@field fields? cudacompat.Type[] of a struct, if they are known
+---@field is_plain_array? boolean and so no vector
+---@field fields? cudacompat.Field[] of a struct, if they are known
+---@field tag? string a struct's own name
+---@field is_union? boolean
 
----@alias cudacompat.Item { element: string, lanes: integer, name: string, size: integer }
+---@class cudacompat.Field
+---@field type cudacompat.Type
+---@field name? string a base has none, nor has an anonymous struct or union
+---@field offset integer
+---@field bit? integer where a bit-field starts in the byte at its offset
+---@field bits? integer
+
+---What a buffer holds.
+---@class cudacompat.Item
+---@field name string
+---@field size integer
+---@field element? string unless it is a struct
+---@field lanes? integer
+---@field shapes? userdata of a struct or a pointer
+---@field type? cudacompat.StructType
 
 -- Our name, the size, the stem of CUDA's vectors of it, and other spellings.
 -- stylua: ignore
@@ -65,6 +82,13 @@ types.names = lists.join(
 )
 
 types.VOID = { kind = "void", size = 1, alignment = 1 }
+types.FUNCTION = { kind = "void", size = 1, alignment = 1 }
+
+---@param size integer
+---@return cudacompat.Type struct whose fields are not known
+function types.opaque(size)
+  return { kind = "struct", size = size, alignment = 1 }
+end
 
 ---@param spelling string ours, or C's
 ---@return cudacompat.Type?
@@ -119,6 +143,32 @@ function types.named(spelling)
   return vector
 end
 
+---@param name string a struct's, as C++ has it
+---@return cudacompat.Type? type if it is one of CUDA's vectors or narrow floats, or a complex number
+function types.of_cuda(name)
+  local wide, alignment = name:match "^(%l+4)_([13][62])a$"
+  local lanes, format = name:match "^__nv_fp8x?([24]?)_(e%dm%d)$"
+  local complex = ("::" .. name):match "::(complex<%l+>)$"
+  local type = nil
+  if format then
+    type = types.named(("float8_%s%s"):format(format, lanes ~= "" and "x" .. lanes or ""))
+  elseif complex or wide or name:find "^__half2?$" or name:find "^__nv_bfloat162?$" then
+    type = types.named(complex or wide or name)
+  elseif name:find "^%l+[234]$" and not name:find "^half" and not (name:find "^u?long%d" and core.os == "windows") then
+    type = types.named(name)
+  end
+  if type and (complex or wide) then -- not every library aligns a complex number as a whole
+    type.alignment = tonumber(alignment or "") or type.target.alignment
+  end
+  return type
+end
+
+---@param type cudacompat.Type
+---@return cudacompat.Type item of an array, however many dimensions that has
+function types.innermost(type)
+  return type.is_plain_array and types.innermost(type.target) or type
+end
+
 ---What a buffer of that type holds; nil for a struct.
 ---@param type cudacompat.Type
 ---@return cudacompat.Item?
@@ -131,53 +181,17 @@ function types.item(type)
   return { element = element, lanes = lanes, name = name, size = type.size }
 end
 
----@param offset integer
----@param alignment integer
----@return integer
-local function aligned(offset, alignment)
-  return offset + -offset % alignment
-end
-
----Where C puts these one after another.
----@param fields cudacompat.Type[]
+---Where C puts these one after another: a kernel's arguments, or the fields of a declaration that gives no offsets.
+---@param list cudacompat.Type[]
 ---@return integer[] offsets
 ---@return integer end_offset
-function types.layout(fields)
+function types.layout(list)
   local offsets, at = {}, 0
-  for index, field in ipairs(fields) do
-    offsets[index] = aligned(at, field.alignment)
-    at = offsets[index] + field.size
+  for index, type in ipairs(list) do
+    offsets[index] = at + -at % type.alignment
+    at = offsets[index] + type.size
   end
   return offsets, at
-end
-
----Whether fields that are laid out in C's usual way make up this struct.
----@param struct cudacompat.Type
----@param fields cudacompat.Type[]
----@return boolean
-function types.fills(struct, fields)
-  local is_packed = lists.any(fields, function(field)
-    return field.alignment > struct.alignment
-  end)
-  return not is_packed and aligned(select(2, types.layout(fields)), struct.alignment) == struct.size
-end
-
----Whether an alignas on one field would move it, and yet leave the struct's size and alignment.
----@param struct cudacompat.Type
----@param fields cudacompat.Type[]
----@return boolean
-function types.has_slack(struct, fields)
-  for index, offset in ipairs((types.layout(fields))) do
-    local moved, alignment = lists.join(fields), fields[index].alignment
-    while offset % alignment == 0 and alignment <= struct.alignment do
-      alignment = 2 * alignment
-    end
-    moved[index] = { size = fields[index].size, alignment = alignment }
-    if types.fills(struct, moved) then
-      return true
-    end
-  end
-  return false
 end
 
 return types

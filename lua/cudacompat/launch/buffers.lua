@@ -3,8 +3,7 @@ local arguments = require "cudacompat.base.arguments"
 local cdata = require "cudacompat.launch.cdata"
 local contexts = require "cudacompat.launch.contexts"
 local core = require "cudacompat.base.core"
-local parameters = require "cudacompat.compile.parameters"
-local types = require "cudacompat.compile.types"
+local items = require "cudacompat.launch.items"
 
 local buffers = {}
 
@@ -24,29 +23,6 @@ local allowed = {
   pointer = "address",
   owner = "any",
 }
-
----@type table<string, cudacompat.Item>
-local items = { pointer = { element = "pointer", lanes = 1, name = "pointer", size = 8 } }
-
----@param caller string
----@param spelling any
----@return cudacompat.Item
-function buffers.item(caller, spelling)
-  if not items[spelling] and type(spelling) == "string" then
-    local named = spelling:find "[%[*]" and (parameters.parse(spelling) or {})[1] or types.named(spelling)
-    local plain_char = spelling == "char" and types.scalar "uint8"
-    items[spelling] = named and types.item(plain_char or named)
-  end
-  if not items[spelling] then
-    arguments.refuse(
-      caller,
-      "the type must be %s, not %s",
-      table.concat(types.names, " or "),
-      arguments.described(spelling)
-    )
-  end
-  return items[spelling]
-end
 
 ---@param contents any
 ---@param item cudacompat.Item
@@ -87,7 +63,7 @@ local function filled(buffer, contents)
   return nil, message, code
 end
 
----@param spelling string
+---@param spelling string|cudacompat.StructType
 ---@param contents integer|string|table|cudacompat.Buffer
 ---@param options? cudacompat.BufferOptions
 ---@return cudacompat.Buffer? buffer
@@ -95,7 +71,7 @@ end
 ---@return string? code
 function buffers.new(spelling, contents, options)
   options = arguments.options("buffer", options, allowed)
-  local item = buffers.item("buffer", spelling)
+  local item = items.of("buffer", spelling)
   contents = core.plain_list(cdata.plain("buffer", contents, item.name))
   if options.pointer then
     arguments.check("buffer", "the length at a pointer", contents, "count")
@@ -116,11 +92,11 @@ end
 
 ---The same bytes as another type.
 ---@param self cudacompat.Buffer
----@param spelling string
+---@param spelling string|cudacompat.StructType
 ---@return cudacompat.Buffer
 function core.buffer_methods.as(self, spelling)
   arguments.check_handle("buffer", self, core.buffer_methods.type)
-  return core.retype(self, buffers.item("buffer", spelling))
+  return core.retype(self, items.of("buffer", spelling))
 end
 
 cdata.extend(core.buffer_methods)

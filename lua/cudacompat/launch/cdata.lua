@@ -49,7 +49,7 @@ function cdata.extend(methods)
     arguments.check_handle("buffer", self, methods.type)
     return write(
       self,
-      type(contents) == "cdata" and cdata.plain("buffer", contents, methods.type(self)) or contents,
+      type(contents) == "cdata" and cdata.plain("buffer", contents, tostring(methods.type(self))) or contents,
       ...
     )
   end
@@ -61,7 +61,7 @@ function cdata.extend(methods)
     elseif not values then
       return nil, message, code
     end
-    local held = methods.type(self)
+    local held = tostring(methods.type(self))
     for index, value in ipairs(held:find "int64$" and values or {}) do
       if type(value) == "string" then -- past 2^53
         local bits = ffi.new("uint64_t", tonumber(value:sub(1, 10))) * 2 ^ 32 + tonumber(value:sub(11), 16)
