@@ -269,9 +269,9 @@ describe("a mistake costs few compiles:", function()
       ([[
       local core, count = require "cudacompat.core", 0
       local compile = core.compile
-      function core.compile(request, folder, limit, only_cached)
-        count = count + (only_cached and 0 or 1)
-        return compile(request, folder, limit, only_cached)
+      function core.compile(order)
+        count = count + 1
+        return compile(order)
       end
       local _, message = cuda.compile(%q, { arch = "compute_80", kernels = { %q } })
       return count, message
@@ -286,7 +286,7 @@ describe("a mistake costs few compiles:", function()
       "scael"
     )
     assert.equal(2, count)
-    assert.matches('"scael" is undefined', message)
+    assert.equal("there is no kernel 'scael'; did you mean scale?", message)
   end)
 
   it("one for a misspelt variable", function()

@@ -1,10 +1,12 @@
 -- What is tried, and in which order, until a source compiles. Each failure's log says what is worth trying next.
 local headers = require "cudacompat.compile.headers"
+local kernel_names = require "cudacompat.compile.kernel_names"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
 local nvcc = require "cudacompat.compile.nvcc"
 local orders = require "cudacompat.compile.orders"
 local program = require "cudacompat.compile.program"
+local ptx = require "cudacompat.compile.ptx"
 local stand_ins = require "cudacompat.compile.stand_ins"
 local type_probe = require "cudacompat.compile.type_probe"
 
@@ -119,17 +121,33 @@ local function involves_reader(log)
     or log:find(NAMES_FILE, 1, true) ~= nil
 end
 
+---@param code string PTX
+---@param names string[]
+---@param log string
+---@return string? problem with a name that is misspelt, or that several kernels have
+local function misnaming(code, names, log)
+  local kernels = kernel_names.apart(ptx.entries(code), {})
+  local is_unknown = log:find '" is undefined' or log:find "has no member" or log:find "class or namespace name"
+  for _, name in ipairs(names) do
+    local _, problem, is_shared = kernel_names.find(kernels, name)
+    if name:find "^[%w_:]+$" and problem and (is_shared or is_unknown) then
+      return problem
+    end
+  end
+end
+
 ---The user sees only what is theirs to mend.
 ---@param job cudacompat.Compilation
+---@param failed string the log of a compile with our own code
 ---@return string? log nil if the fault is the reader's
 ---@return string? code "not-found" if it is only in the kernels' names
-local function users_errors(job)
-  local output, log = program.compile_alone(job, job.kernels)
-  if output or not log or not log:find(NAMES_FILE, 1, true) then
-    return not output and log or nil, "compile-failed"
+local function users_errors(job, failed)
+  local output, log = program.compile_alone(job, {})
+  if not output then
+    return log, "compile-failed"
   end
-  local nameless, own = program.compile_alone(job, {})
-  return nameless and log or own, nameless and "not-found" or "compile-failed"
+  local problem = output.ptx and misnaming(output.ptx, job.kernels, failed)
+  return problem or job.kernels[1] and select(2, program.compile_alone(job, job.kernels)), "not-found"
 end
 
 ---@param job cudacompat.Compilation
@@ -155,7 +173,7 @@ function attempts.compile(job)
       if not involves_reader(best_log) then
         return nil, best_log, code
       end
-      local own, own_code = users_errors(amended(job, best))
+      local own, own_code = users_errors(amended(job, best), best_log)
       if own then
         return nil, own, own_code
       end

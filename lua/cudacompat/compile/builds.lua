@@ -20,6 +20,9 @@ local builds = {}
 -- The cache has this for a source that NVRTC failed on and nvcc took, so that the failure is not repeated.
 local LEFT_TO_NVCC = "nvcc"
 
+-- With this warning, an older NVRTC leaves an anonymous struct out of the one around it.
+local DROPPED_STRUCT = "declaration does not declare anything"
+
 ---@alias cudacompat.CompilerUsed { path: string, version: string }
 
 ---@class cudacompat.Compiled: cudacompat.Description
@@ -141,7 +144,8 @@ local function with_either(task, options, goal)
   local outcome, other = { message = message, code = code }, nil
   local function compile_or_leave(job)
     local output, log, failure = compile(job)
-    other = may_use_nvcc and failure == "compile-failed" and with_nvcc(task, options, goal) or nil
+    local is_beyond_nvrtc = failure == "compile-failed" or output and output.log:find(DROPPED_STRUCT, 1, true)
+    other = may_use_nvcc and is_beyond_nvrtc and with_nvcc(task, options, goal) or nil
     return other and other.output and { log = "", notes = { LEFT_TO_NVCC } } or output, log, failure
   end
   for _, chosen in ipairs(choices or {}) do
@@ -162,20 +166,6 @@ local function with_either(task, options, goal)
   end
   other = may_use_nvcc and code ~= "policy-failed" and code ~= "bad-input" and with_nvcc(task, options, goal) or {}
   return other.job and other or { message = outcome.message, code = outcome.code }
-end
-
----@param outcome cudacompat.Outcome of a source that lacks a kernel which was named
----@return string message
-local function why_not_found(outcome)
-  local job = outcome.job --[[@as cudacompat.Compilation]]
-  local compiled = builds.again(maps.merged(job, { kernels = {}, interest = {} }))
-  for _, name in ipairs(compiled and job.kernels or {}) do
-    local problem = name:find "^[%w_:]+$" and select(2, kernel_names.find(compiled.kernels, name))
-    if problem then
-      return problem
-    end
-  end
-  return hints.added_to(outcome.message, job)
 end
 
 ---@param caller string the public function's name
@@ -214,11 +204,10 @@ function builds.build(caller, source, options, goal)
   local outcome = (options.compiler == "nvcc" and with_nvcc or with_either)(task, options, goal)
   if outcome.output then
     return result_of(outcome), nil, nil, outcome.job
-  elseif outcome.job and outcome.code == "not-found" then
-    return nil, why_not_found(outcome), "compile-failed"
+  elseif outcome.job and (outcome.code == "compile-failed" or outcome.code == "not-found") then
+    return nil, hints.added_to(outcome.message, outcome.job), "compile-failed"
   end
-  local has_log = outcome.job and outcome.code == "compile-failed"
-  return nil, has_log and hints.added_to(outcome.message, outcome.job) or outcome.message, outcome.code
+  return nil, outcome.message, outcome.code
 end
 
 ---@param source string

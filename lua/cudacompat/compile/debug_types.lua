@@ -96,12 +96,12 @@ local function alignment_of(struct)
   return most
 end
 
----@param name string? such as "Pair<int>", "__C15" for a type with no name, or "__SO__4Base" for a base without its padding
+---@param name string? such as "Pair<int>", "__C15" or a symbol for a type with no name, or "__SO__4Base" for a base without its padding
 ---@return string?
 local function tag_of(name)
   local base = name and name:match "^__SO__(.*)"
   name = base and (mangled.type_name(base) or "") or name or ""
-  return not name:find "^__C%d+$" and name:gsub("<.*", ""):match "[%a_][%w_]*$" or nil
+  return not name:find "^__C%d+$" and not name:find "^_Z" and name:gsub("<.*", ""):match "[%a_][%w_]*$" or nil
 end
 
 ---@param entry cudacompat.DebugEntry
@@ -165,13 +165,40 @@ function DebugTypes:type_at(place)
   return self.made[entry]
 end
 
----@param symbol string
----@return cudacompat.Type[]?
-function DebugTypes:parameters(symbol)
-  local entry = self.by_symbol[mangled.without_file(symbol)]
-  return entry and lists.filter_map(entry.children, function(child)
-    return child.tag == "parameter" and self:type_at(child.type)
-  end)
+---@param size integer
+---@param spelt? cudacompat.Spelt
+---@return cudacompat.Type? struct if no other has that size, and that name where it is known
+function DebugTypes:only_struct(size, spelt)
+  local places = {}
+  for place, entry in pairs(self.entries) do
+    local fits = (entry.tag == "struct" or entry.tag == "union") and entry.size == size
+    places[#places + 1] = fits and (not spelt or tag_of(entry.name) == tag_of(spelt.text)) and place or nil
+  end
+  return #places == 1 and self:type_at(places[1]) or nil
+end
+
+---Some releases leave out a large parameter that the kernel does not use, though they keep its type. Parameters are
+---therefore matched in order only among those of one size, and only if all of that size are there.
+---@param kernel cudacompat.Entry
+---@return table<integer, cudacompat.Type> by their places
+function DebugTypes:parameters(kernel)
+  local entry, recorded, places, found = self.by_symbol[mangled.without_file(kernel.symbol)], {}, {}, {}
+  for _, child in ipairs(entry and entry.children or {}) do
+    local type = child.tag == "parameter" and self:type_at(child.type)
+    if type then
+      recorded[type.size] = lists.join(recorded[type.size], { type })
+    end
+  end
+  for index, size in ipairs(kernel.sizes) do
+    places[size] = lists.join(places[size], { index })
+  end
+  for size, indices in pairs(entry and places or {}) do
+    for rank, index in ipairs(indices) do
+      found[index] = #(recorded[size] or {}) == #indices and recorded[size][rank]
+        or self:only_struct(size, (mangled.read(kernel.symbol).parameters or {})[index])
+    end
+  end
+  return found
 end
 
 ---@param symbol string

@@ -83,7 +83,7 @@ local function parameters_of(entry, told, interest, debug_build)
     local from_name = spelt[index] or {}
     local type = told and told[index] or not from_name.is_vague and from_name.type or nil
     if not type or type.size ~= size or needs_fields(type, interest) then
-      local recorded = (debug_build():parameters(entry.symbol) or {})[index]
+      local recorded = debug_build():parameters(entry)[index]
       type = combined(type and type.size == size and type or nil, recorded) or from_name.type
     end
     list[index] = type and type.size == size and type.kind ~= "void" and type or types.opaque(size)

@@ -25,7 +25,7 @@ end
 ---@return string[] variables
 ---@return string[] kernels
 function guesses.names_in(source)
-  source = source:gsub("//[^\n]*", ""):gsub("/%*.-%*/", "")
+  source = source:gsub("//[^\n]*", ""):gsub("/%*.-%*/", ""):gsub("template%s*%b<>[%w_%s]*", "")
   local variables = {}
   for _, space in ipairs(SPACES) do
     for _, declaration in ipairs(following(source, space, "^([^;(){}=#]*)[;={]")) do

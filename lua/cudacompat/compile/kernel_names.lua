@@ -26,15 +26,21 @@ function kernel_names.is_expression(name)
   return not name:find "^%s*[%a_:][^(]*%b()%s*$" and not name:find "^_Z[%dNL]"
 end
 
----Gives kernels their own names. Overloads go by their signatures, or failing that by their symbols.
+---@param symbol string
+---@return string[] names without its parameters, and with them if the symbol tells those
+local function spellings(symbol)
+  local read = mangled.read(symbol)
+  return lists.present(read.name, read.parameters and ("%s(%s)"):format(read.name, mangled.listed(read.parameters)))
+end
+
+---Gives kernels their own names. Overloads go by their parameters, or failing that by their symbols.
 ---@param unnamed cudacompat.KernelFacts[]
 ---@param named table<string, cudacompat.KernelFacts> as a caller listed them
 ---@return table<string, cudacompat.KernelFacts> all
 function kernel_names.apart(unnamed, named)
   local all, uses, choices = maps.copy(named), {}, {}
   local function count(kernel)
-    local own = mangled.read(kernel.symbol).name
-    choices[kernel] = lists.present(own, kernel.signature and ("%s(%s)"):format(own, kernel.signature))
+    choices[kernel] = spellings(kernel.symbol)
     for _, name in ipairs(choices[kernel]) do
       uses[name] = (uses[name] or 0) + 1
     end
@@ -64,6 +70,7 @@ end
 ---@param name string
 ---@return cudacompat.KernelFacts? kernel
 ---@return string? problem
+---@return boolean? is_shared several kernels have that name
 function kernel_names.find(kernels, name)
   if kernels[name] then
     return kernels[name]
@@ -71,8 +78,8 @@ function kernel_names.find(kernels, name)
   local wanted, names, stems, family = plain(name), maps.sorted_keys(kernels), {}, {}
   for _, key in ipairs(names) do
     local kernel = kernels[key]
-    local own = mangled.read(kernel.symbol).name
-    local full = kernel.signature and ("%s(%s)"):format(own, kernel.signature)
+    local spelt = spellings(kernel.symbol)
+    local own, full = spelt[1], spelt[2]
     if wanted == plain(key) or name == kernel.symbol or full and wanted == plain(full) then
       return kernel
     end
@@ -82,7 +89,7 @@ function kernel_names.find(kernels, name)
   if #family == 1 then
     return kernels[family[1]]
   elseif family[1] then
-    return nil, ("'%s' names %d kernels; take one of %s"):format(name, #family, listed(family))
+    return nil, ("'%s' names %d kernels; take one of %s"):format(name, #family, listed(family)), true
   end
   local hint = suggest.hint(wanted:gsub("[<(].*", ""):match "[%w_]*$", names, function(key)
     return core.lower(stems[key]:match "[%w_]*$")

@@ -62,7 +62,7 @@ end
 
 ---@param list cudacompat.Spelt[]
 ---@return string
-local function listed(list)
+function mangled.listed(list)
   return table.concat(lists.filter_map(list, function(each)
     return each.text ~= "" and each.text
   end), ", ")
@@ -82,7 +82,7 @@ end
 function Reader:argument()
   if self:take "(J)" then
     local pack = self:until_end(self.argument)
-    return { text = listed(pack), pack = pack }
+    return { text = mangled.listed(pack), pack = pack }
   elseif not self:take "(L)" then
     return self:type()
   end
@@ -128,7 +128,7 @@ function Reader:name(is_type)
     local text = name and name.text or ""
     if self:take "(I)" then
       local arguments = self:until_end(self.argument)
-      name = { text = ("%s<%s>"):format(text, listed(arguments)), arguments = arguments }
+      name = { text = ("%s<%s>"):format(text, mangled.listed(arguments)), arguments = arguments }
     else
       local identifier = self:identifier()
       name = { text = text .. (text ~= "" and identifier ~= "" and "::" or "") .. identifier }
@@ -173,7 +173,7 @@ function Reader:type()
     local item = self:type()
     return self:remembered { text = ("%s[%s]"):format(item.text, count), type = item.type, is_vague = item.is_vague }
   elseif self:take "(FY?)" then
-    return self:remembered { text = ("(%s)"):format(listed(self:until_end(self.type))), type = types.FUNCTION }
+    return self:remembered { text = ("(%s)"):format(mangled.listed(self:until_end(self.type))), type = types.FUNCTION }
   elseif self:take "(Dp)" then
     return self:remembered(self:type())
   end

@@ -67,7 +67,8 @@ template <class T, decltype(sizeof(0)) N> struct $of<T[N]> : $made<@array, N, T[
 #else
 #define $WIDE $ALL
 #endif
-$ONE(void, @void) $ONE(bool, @bool) $ONE(char, @char)
+template <> struct $plain<void> : $numbers<@void, 0, 1, 1> {};
+$ONE(bool, @bool) $ONE(char, @char)
 $ALL(signed char, char, @int) $ALL(short, short, @int) $ALL(int, int, @int) $ALL(float, float, @float)
 $ALL(unsigned char, uchar, @uint) $ALL(unsigned short, ushort, @uint) $ALL(unsigned, uint, @uint)
 $WIDE(long, long, @int) $WIDE(long long, longlong, @int) $WIDE(double, double, @float)

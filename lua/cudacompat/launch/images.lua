@@ -97,9 +97,7 @@ end
 ---@return string? problem
 function images.contradiction(symbol, declared)
   local spelt = mangled.read(symbol).parameters
-  local texts = table.concat(lists.map(spelt, function(parameter)
-    return parameter.text
-  end), ", ")
+  local texts = mangled.listed(spelt or {})
   if spelt and #spelt ~= #declared then
     return ("%s takes (%s), and not the %d parameters declared"):format(symbol, texts, #declared)
   end

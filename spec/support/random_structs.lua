@@ -1,0 +1,180 @@
+-- Seeded structs: each one's C++, a value for it as a table, and the statements that give a variable that value.
+local new_random = require "spec.support.random"
+
+-- stylua: ignore
+local integers = {
+  { "signed char", 8, true }, { "unsigned char", 8 }, { "short", 16, true }, { "unsigned short", 16 }, { "int", 32, true },
+  { "unsigned", 32 }, { "long long", 64, true }, { "unsigned long long", 64 },
+}
+
+-- NVRTC and GCC disagree on alignas and on `:0` in a packed struct, and NVRTC before 12.9 drops an anonymous struct.
+-- Those are drawn only `with_disputed`.
+return function(seed, with_disputed)
+  local is_packed = false
+  local random, names = new_random(seed), 0
+  local made, small = {}, {}
+
+  local function fresh(letter)
+    names = names + 1
+    return letter .. names
+  end
+
+  local function scalar(text, draw)
+    return {
+      text = text,
+      leaves = 1,
+      value = function(place, code)
+        local value, literal = draw()
+        code[#code + 1] = ("%s = (%s)%s;"):format(place, text, literal or tostring(value))
+        return value
+      end,
+    }
+  end
+
+  local function integer(row, bits)
+    bits = math.min(bits or row[2], 44) -- JSON keeps 14 digits
+    return scalar(row[1], function()
+      local value = (random.below(2 ^ 26) * 2 ^ 26 + random.below(2 ^ 26)) % 2 ^ bits - (row[3] and 2 ^ (bits - 1) or 0)
+      return value, ("%.0fLL"):format(value)
+    end)
+  end
+
+  local function floating(text)
+    return scalar(text, function()
+      local quarters = random.below(8000) - 4000
+      return quarters / 4, ("(%d / 4.0)"):format(quarters)
+    end)
+  end
+
+  local function array(item, count, places)
+    return {
+      leaves = item.leaves * count,
+      text = item.text,
+      suffix = ("[%d]%s"):format(count, item.suffix or ""),
+      value = function(place, code)
+        local values = {}
+        for index = 1, count do
+          values[index] = item.value(place .. (places and places[index] or ("[%d]"):format(index - 1)), code)
+        end
+        return values
+      end,
+    }
+  end
+
+  local function vector()
+    local lanes = 2 + random.below(3)
+    local whole = array(floating "float", lanes, { ".x", ".y", ".z", ".w" })
+    whole.text, whole.suffix = "float" .. lanes, nil
+    return whole
+  end
+
+  local function some_type()
+    local kind = random.below(12)
+    if kind == 0 then
+      return scalar("bool", function()
+        return random.below(2) == 1
+      end)
+    elseif kind == 1 then
+      return scalar("Mode", function()
+        return random.below(3)
+      end)
+    elseif kind == 2 then
+      return vector()
+    elseif kind <= 4 then
+      return floating(random.pick { "float", "double" })
+    elseif kind <= 6 then
+      local item = some_type()
+      return item.leaves <= 6 and array(item, 1 + random.below(3)) or item
+    end
+    return kind <= 8 and small[1] and random.pick(small) or integer(random.pick(integers))
+  end
+
+  -- A member is its C++, and a function that puts its values into the table of its struct.
+  local function named(type, before, after)
+    local name = fresh "f"
+    return {
+      leaves = type.leaves,
+      text = ("%s%s %s%s%s;"):format(before, type.text, name, type.suffix or "", after),
+      set = function(values, place, code)
+        values[name] = type.value(place .. "." .. name, code)
+      end,
+    }
+  end
+
+  local member
+
+  local function body(is_union, is_inner)
+    local members, texts, leaves = {}, {}, 0
+    for index = 1, 1 + random.below(is_inner and 3 or 7) do
+      members[index] = member(index == 1 or is_union, is_inner)
+      texts[index], leaves = members[index].text, leaves + members[index].leaves
+    end
+    return {
+      leaves = leaves,
+      text = ("{ %s }"):format(table.concat(texts, " ")),
+      set = function(values, place, code)
+        for _, each in ipairs(is_union and { random.pick(members) } or members) do
+          each.set(values, place, code)
+        end
+      end,
+    }
+  end
+
+  function member(must_be_named, is_inner)
+    local kind, row = random.below(12), random.pick(integers)
+    if kind <= 2 then
+      local bits = random.below(5) == 0 and row[2] or 1 + random.below(row[2])
+      return named(integer(row, bits), "", " : " .. bits)
+    elseif kind == 3 and not must_be_named then
+      local bits = random.pick { (with_disputed or not is_packed) and 0 or 1, row[2], 1 + random.below(row[2]) }
+      return { leaves = 0, text = ("%s : %d;"):format(row[1], bits), set = function() end }
+    elseif kind == 4 and not is_inner then
+      local is_union = random.below(3) > 0 or not with_disputed
+      local inner = body(is_union, true)
+      inner.text = ("%s %s;"):format(is_union and "union" or "struct", inner.text)
+      return inner
+    elseif kind == 5 and (with_disputed or not is_packed) then
+      return named(integer(row), ("alignas(%d) "):format(random.pick { 8, 16 }), "")
+    end
+    return named(some_type(), "", "")
+  end
+
+  local function struct()
+    local name, is_union = fresh "S", random.below(10) == 0
+    local base = not is_union and random.below(4) == 0 and small[1] and random.pick(small)
+    -- Where a base is under #pragma pack, CUDA's compilers can make code that disagrees with their own sizeof.
+    base = base and not base.is_union and not base.code:find "#pragma" and base
+    local packing = random.below(8)
+    is_packed = packing == 0 or packing == 2
+    local own = body(is_union)
+    local head = ("%s %s%s%s"):format(
+      is_union and "union" or "struct",
+      packing == 0 and "__attribute__((packed)) " or packing == 1 and "alignas(32) " or "",
+      name,
+      base and " : " .. base.text or ""
+    )
+    local code = ("%s %s;\n"):format(head, own.text)
+    local type = {
+      text = name,
+      is_union = is_union,
+      leaves = own.leaves + (base and base.leaves or 0),
+      code = packing == 2 and ("#pragma pack(push, %d)\n%s#pragma pack(pop)\n"):format(random.pick { 1, 2, 4 }, code) or code,
+    }
+    function type.value(place, statements)
+      local values = base and base.value(place, statements) or {}
+      own.set(values, place, statements)
+      return values
+    end
+    small[#small + 1] = type.leaves <= 8 and packing ~= 1 and type or nil
+    return type
+  end
+
+  return function(count)
+    for index = 1, count do
+      local type, statements = struct(), {}
+      local value = type.value("s", statements)
+      made[index] = { name = type.text, code = type.code, value = value, statements = table.concat(statements, " ") }
+    end
+    return made, "enum Mode { off, slow, fast };\n"
+  end
+end
