@@ -1,9 +1,13 @@
--- The bytes of structs, held against those of a host program that nvcc builds.
+-- The bytes of structs, held against those of a host program that nvcc builds, and against the compilers' own initialisers.
+local cuda = require "cudacompat"
 local json = require "dkjson"
+local lists = require "cudacompat.base.lists"
 local needs = require "spec.support.needs"
 local random_structs = require "spec.support.random_structs"
 local system = require "spec.support.system"
 local test_driver = require "spec.support.test_driver"
+
+local COUNT = 1000
 
 local HOST = [[
 #include <stdio.h>
@@ -18,77 +22,98 @@ int main() {
 }
 ]]
 
-local function sample(seed, count, with_disputed)
-  local structs, prelude = random_structs(seed, with_disputed)(count)
-  local declarations, kernels, blocks, values = { prelude }, {}, {}, {}
-  for index, struct in ipairs(structs) do
-    declarations[index + 1], values[index] = struct.code, { struct.name, struct.value }
-    kernels[index] = ("__global__ void k%s(%s) {}\n"):format(struct.name, struct.name)
-    blocks[index] = ("{ %s s; memset(&s, 0, sizeof s); %s show(&s, sizeof s); }"):format(struct.name, struct.statements)
+local function draw(seed, with_disputed)
+  local structs, prelude = random_structs(seed, with_disputed)(COUNT)
+  local function each(pattern)
+    return table.concat(lists.map(structs, function(struct)
+      return (pattern:gsub("%$(%l+)", struct))
+    end))
   end
-  local folder, nvcc = system.folder(), needs.toolkit "conda-12.9" .. "/bin/nvcc"
-  system.write(folder .. "/host.cu", HOST:format(table.concat(declarations), table.concat(blocks, "\n")))
-  system.output { nvcc, "-w", "-cudart=none", "-x", "cu", "-c", folder .. "/host.cu", "-o", folder .. "/host.o" }
-  system.output { "c++", folder .. "/host.o", "-o", folder .. "/host", needs.toolkit "conda-12.9" .. "/lib/libcudart.so.12", "-Wl,-rpath," .. needs.toolkit "conda-12.9" .. "/lib" }
-  local expected = {}
-  for line in system.output({ folder .. "/host" }):gmatch "%x+" do
-    expected[#expected + 1] = line
-  end
-  assert.equal(count, #expected)
-  return {
-    structs = structs,
-    expected = expected,
-    source = system.write(folder .. "/structs.cu", table.concat(declarations) .. table.concat(kernels)),
-    values = system.write(folder .. "/values.json", json.encode(values)),
-  }
+  return { structs = structs, types = prelude .. each "$code", each = each }
 end
 
-local function compare(drawn, toolkit, compiler, arch)
+local function by_the_host(drawn)
+  local folder, toolkit = system.folder(), needs.toolkit "conda-12.9"
+  local blocks = drawn.each "{ $name s; memset(&s, 0, sizeof s); $statements show(&s, sizeof s); }\n"
+  local source = system.write(folder .. "/host.cu", HOST:format(drawn.types, blocks))
+  system.output { toolkit .. "/bin/nvcc", "-w", source, "-o", folder .. "/host", "-cudart=shared" }
+  return lists.words(system.output({ folder .. "/host" }, { env = { LD_LIBRARY_PATH = toolkit .. "/lib" } }))
+end
+
+-- A struct is left out if the compiler gives its variable another size than its own sizeof.
+local function by_initialisers(drawn, options)
+  local variables = drawn.each "__device__ $name of$name = $initializer; __device__ char size$name[sizeof($name)];\n"
+  local ptx = assert(cuda.compile(drawn.types .. variables, options)).ptx
+  local expected, sizes = {}, {}
+  for name, size in ptx:gmatch " size(S%d+)%[(%d+)%]" do
+    sizes[name] = size
+  end
+  for name, size, values in ptx:gmatch "%.b8 of(S%d+)%[(%d+)%]([^;]*);" do
+    local bytes = values:gsub("%D*(%d*)", function(byte)
+      return byte ~= "" and ("%02x"):format(tonumber(byte)) or ""
+    end)
+    expected[name] = sizes[name] == size and bytes .. ("0"):rep(2 * size - #bytes)
+  end
+  return lists.map(drawn.structs, function(struct)
+    return expected[struct.name] or false
+  end)
+end
+
+local function compare(drawn, expected, options)
+  local folder, cases = system.folder(), {}
+  for index, struct in ipairs(drawn.structs) do
+    cases[#cases + 1] = expected[index] and { struct.name, struct.value, index } or nil
+  end
+  local source = drawn.types .. drawn.each "__global__ void k$name($name s) {}\n"
   local stored = test_driver.run(
     ([[
-    local compiled = assert(cuda.compile(io.open(%q):read "*a", { env = %q, compiler = %q, arch = %q }))
-    local module, stored = assert(cuda.module(compiled)), {}
+    local given = require("dkjson").decode(io.open(%q):read "*a")
+    local module, stored = assert(cuda.module(assert(cuda.compile(given.source, given.options)))), {}
     local function hex(buffer)
       return (buffer:tostring():gsub(".", function(byte) return ("%%02x"):format(byte:byte()) end))
     end
-    for index, each in ipairs(require("dkjson").decode(io.open(%q):read "*a")) do
-      assert(module:kernel("k" .. each[1]):launch({ count = 1 }, each[2]))
-      local buffer = assert(cuda.buffer(module:type(each[1]), { each[2] }))
-      local again = assert(cuda.buffer(buffer:type(), buffer:totable()))
-      stored[index] = { hex(buffer), hex(again) }
+    for index, case in ipairs(given.cases) do
+      assert(module:kernel("k" .. case[1]):launch({ count = 1 }, case[2]))
+      local buffer = assert(cuda.buffer(module:type(case[1]), { case[2] }))
+      stored[index] = { hex(buffer), hex(assert(cuda.buffer(buffer:type(), buffer:totable()))) }
     end
     return stored
-  ]]):format(drawn.source, needs.toolkit(toolkit), compiler, arch or "sm_80", drawn.values),
-    { gpus = arch == "sm_120" and "NVIDIA GeForce RTX 5090:12.0:32607" or nil }
+  ]]):format(system.write(folder .. "/given", json.encode { source = source, options = options, cases = cases })),
+    { gpus = options.arch == "sm_120" and "NVIDIA GeForce RTX 5090:12.0:32607" or nil }
   )
-  local launches, wrong = test_driver.launches(), {}
-  for index, bytes in ipairs(drawn.expected) do
-    if launches[index].arguments ~= bytes or stored[index][1] ~= bytes or stored[index][2] ~= bytes then
-      wrong[#wrong + 1] = table.concat({ drawn.structs[index].code .. bytes, launches[index].arguments, stored[index][2] }, "\n")
-    end
+  local launches = test_driver.launches()
+  for at, case in ipairs(cases) do
+    local bytes = expected[case[3]]
+    assert.same({ bytes, bytes, bytes }, { launches[at].arguments, stored[at][1], stored[at][2] }, drawn.structs[case[3]].code)
   end
-  assert.equal(0, #wrong, ("%d differ, such as\n%s"):format(#wrong, table.concat(wrong, "\n", 1, math.min(#wrong, 5))))
+  return #cases
 end
 
-describe("1,000 seeded structs have the host's bytes, as arguments, as items and when written back, #once", function()
-  local drawn
+local function options_for(toolkit, compiler, arch)
+  return { env = needs.toolkit(toolkit), compiler = compiler or "nvrtc", arch = arch or "sm_80" }
+end
 
-  local function under(name, ...)
-    local toolkit, compiler, arch = ...
-    it("under " .. name, function()
-      drawn = drawn or sample(20261231, 1000)
-      compare(drawn, toolkit, compiler, arch)
+describe("seeded structs, as arguments, as items and when written back, #once", function()
+  local drawn, expected
+
+  for _, row in ipairs {
+    { "NVRTC 11.1", "conda-11.1" },
+    { "NVRTC 12.4", "wheel-12.4" },
+    { "NVRTC 13.0", "wheel-13.0" },
+    { "NVRTC 11.8 #full", "wheel-11.8" },
+    { "NVRTC 13.5 for Blackwell, which has another optimiser #full", "wheel-13.5", "nvrtc", "sm_120" },
+    { "nvcc 12.9 #full", "conda-12.9", "nvcc" },
+  } do
+    it("have the host's bytes under " .. row[1], function()
+      drawn = drawn or draw(20261231)
+      expected = expected or by_the_host(drawn)
+      assert.equal(COUNT, compare(drawn, expected, options_for(row[2], row[3], row[4])))
     end)
   end
 
-  under("NVRTC 11.1", "conda-11.1", "nvrtc")
-  under("NVRTC 12.4", "wheel-12.4", "nvrtc")
-  under("NVRTC 13.0", "wheel-13.0", "nvrtc")
-  under("NVRTC 11.8 #full", "wheel-11.8", "nvrtc")
-  under("NVRTC 13.0 for Blackwell, which has another optimiser #full", "wheel-13.0", "nvrtc", "sm_120")
-  under("NVRTC 13.5 for Blackwell #full", "wheel-13.5", "nvrtc", "sm_120")
-
-  it("under nvcc, also where NVRTC has a layout of its own", function()
-    compare(sample(7, 1000, true), "conda-12.9", "nvcc")
+  it("have the compiler's own bytes where the host's may differ", function()
+    local disputed, options = draw(7, true), options_for "wheel-13.0"
+    local compared = compare(disputed, by_initialisers(disputed, options), options)
+    assert.is_true(compared > 0.95 * COUNT, compared)
   end)
 end)

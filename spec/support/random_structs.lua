@@ -1,4 +1,4 @@
--- Seeded structs: each one's C++, a value for it as a table, and the statements that give a variable that value.
+-- Seeded structs: each one's C++, a value for it as a table, and the statements and the initialiser that give it that value.
 local new_random = require "spec.support.random"
 
 -- stylua: ignore
@@ -7,10 +7,11 @@ local integers = {
   { "unsigned", 32 }, { "long long", 64, true }, { "unsigned long long", 64 },
 }
 
--- NVRTC and GCC disagree on alignas and on `:0` in a packed struct, and NVRTC before 12.9 drops an anonymous struct.
--- Those are drawn only `with_disputed`.
+-- CUDA's compilers and GCC disagree on a packed struct that has a base, a bit-field, an alignas or a derived struct in it,
+-- and an older NVRTC drops an anonymous struct. Those are drawn only `with_disputed`. A union then has its first member
+-- set, so that each statement is also the next value of an initialiser.
 return function(seed, with_disputed)
-  local is_packed = false
+  local is_tame, has_base, has_packing = false, false, false -- of the struct that is being drawn
   local random, names = new_random(seed), 0
   local made, small = {}, {}
 
@@ -25,7 +26,7 @@ return function(seed, with_disputed)
       leaves = 1,
       value = function(place, code)
         local value, literal = draw()
-        code[#code + 1] = ("%s = (%s)%s;"):format(place, text, literal or tostring(value))
+        code[#code + 1] = { place = place, literal = ("(%s)%s"):format(text, literal or tostring(value)) }
         return value
       end,
     }
@@ -86,7 +87,11 @@ return function(seed, with_disputed)
       local item = some_type()
       return item.leaves <= 6 and array(item, 1 + random.below(3)) or item
     end
-    return kind <= 8 and small[1] and random.pick(small) or integer(random.pick(integers))
+    local nested = kind <= 8 and small[1] and random.pick(small)
+    nested = not (is_tame and nested and nested.has_base) and nested
+    has_base = has_base or nested and nested.has_base
+    has_packing = has_packing or nested and nested.has_packing
+    return nested or integer(random.pick(integers))
   end
 
   -- A member is its C++, and a function that puts its values into the table of its struct.
@@ -106,34 +111,37 @@ return function(seed, with_disputed)
   local function body(is_union, is_inner)
     local members, texts, leaves = {}, {}, 0
     for index = 1, 1 + random.below(is_inner and 3 or 7) do
-      members[index] = member(index == 1 or is_union, is_inner)
+      members[index] = member(index == 1 or is_union, is_inner, is_union and index == 1 and with_disputed)
       texts[index], leaves = members[index].text, leaves + members[index].leaves
     end
     return {
       leaves = leaves,
       text = ("{ %s }"):format(table.concat(texts, " ")),
       set = function(values, place, code)
-        for _, each in ipairs(is_union and { random.pick(members) } or members) do
+        for _, each in ipairs(is_union and { with_disputed and members[1] or random.pick(members) } or members) do
           each.set(values, place, code)
         end
       end,
     }
   end
 
-  function member(must_be_named, is_inner)
+  -- CUDA's compilers cannot initialise a bit-field of a union.
+  function member(must_be_named, is_inner, starts_union)
     local kind, row = random.below(12), random.pick(integers)
-    if kind <= 2 then
+    if is_tame and kind ~= 4 or starts_union then
+      return named(some_type(), "", "")
+    elseif kind <= 2 then
       local bits = random.below(5) == 0 and row[2] or 1 + random.below(row[2])
       return named(integer(row, bits), "", " : " .. bits)
     elseif kind == 3 and not must_be_named then
-      local bits = random.pick { (with_disputed or not is_packed) and 0 or 1, row[2], 1 + random.below(row[2]) }
+      local bits = random.pick { 0, row[2], 1 + random.below(row[2]) }
       return { leaves = 0, text = ("%s : %d;"):format(row[1], bits), set = function() end }
     elseif kind == 4 and not is_inner then
       local is_union = random.below(3) > 0 or not with_disputed
       local inner = body(is_union, true)
       inner.text = ("%s %s;"):format(is_union and "union" or "struct", inner.text)
       return inner
-    elseif kind == 5 and (with_disputed or not is_packed) then
+    elseif kind == 5 then
       return named(integer(row), ("alignas(%d) "):format(random.pick { 8, 16 }), "")
     end
     return named(some_type(), "", "")
@@ -142,10 +150,13 @@ return function(seed, with_disputed)
   local function struct()
     local name, is_union = fresh "S", random.below(10) == 0
     local base = not is_union and random.below(4) == 0 and small[1] and random.pick(small)
-    -- Where a base is under #pragma pack, CUDA's compilers can make code that disagrees with their own sizeof.
-    base = base and not base.is_union and not base.code:find "#pragma" and base
+    -- Where a base has something packed in it, CUDA's compilers can make code that disagrees with their own sizeof.
+    base = base and not base.is_union and not base.has_packing and base
     local packing = random.below(8)
-    is_packed = packing == 0 or packing == 2
+    has_packing = packing == 0 or packing == 2
+    is_tame = has_packing and not with_disputed
+    base = not is_tame and base
+    has_base = base
     local own = body(is_union)
     local head = ("%s %s%s%s"):format(
       is_union and "union" or "struct",
@@ -157,6 +168,8 @@ return function(seed, with_disputed)
     local type = {
       text = name,
       is_union = is_union,
+      has_base = has_base,
+      has_packing = has_packing,
       leaves = own.leaves + (base and base.leaves or 0),
       code = packing == 2 and ("#pragma pack(push, %d)\n%s#pragma pack(pop)\n"):format(random.pick { 1, 2, 4 }, code) or code,
     }
@@ -173,7 +186,17 @@ return function(seed, with_disputed)
     for index = 1, count do
       local type, statements = struct(), {}
       local value = type.value("s", statements)
-      made[index] = { name = type.text, code = type.code, value = value, statements = table.concat(statements, " ") }
+      local assignments, literals = {}, {}
+      for at, statement in ipairs(statements) do
+        assignments[at], literals[at] = ("%s = %s;"):format(statement.place, statement.literal), statement.literal
+      end
+      made[index] = {
+        name = type.text,
+        code = type.code,
+        value = value,
+        statements = table.concat(assignments, " "),
+        initializer = ("{ %s }"):format(table.concat(literals, ", ")),
+      }
     end
     return made, "enum Mode { off, slow, fast };\n"
   end

@@ -15,6 +15,10 @@ local program = {}
 -- A struct may not be laid out otherwise for a debug build's sake.
 local AS_IN_RELEASE = "#undef __CUDACC_DEBUG__\n"
 
+-- A variable of a kernel's type keeps its parameters' types in the debug information, whether it uses them or not.
+local KEEPING = "template <class T> __device__ T cudacompat_decayed(T);\n"
+local KEEPER = "__device__ decltype(cudacompat_decayed(%s)) cudacompat_keeper_%d;\n"
+
 -- stylua: ignore
 local not_for_debugging = { "dlto$", "dlink%-time%-opt$", "gen%-opt%-lto$", "line%-?info$", "^%-G$", "device%-debug$", "^%-%-?dopt" }
 
@@ -81,9 +85,10 @@ local function answers_in(output, questions)
 end
 
 ---@param job cudacompat.Compilation
----@param kernels string[]
+---@param kernels string[] that the caller names
+---@param probed string[] the kernels whose types the compiler could tell
 ---@return string? ptx with debug information
-local function compile_for_debugging(job, kernels)
+local function compile_for_debugging(job, kernels, probed)
   local order = orders.new(job, (job.chosen.target:gsub("^sm_", "compute_")))
   order.options = lists.filter(order.options, function(option)
     return not lists.any(not_for_debugging, function(pattern)
@@ -92,6 +97,10 @@ local function compile_for_debugging(job, kernels)
   end)
   order.options[#order.options + 1] = "-G"
   order.before, order.expressions = AS_IN_RELEASE, kernels
+  order.after = KEEPING
+  for index, name in ipairs(probed) do
+    order.after = order.after .. KEEPER:format(name, index)
+  end
   return (run(job, order) or {}).ptx
 end
 
@@ -120,8 +129,9 @@ function program.compile(job, questions)
   if not output then
     return nil, message, code
   end
-  output.notes = notes.of(descriptions.make(answers_in(output, questions), job.interest, function()
-    return compile_for_debugging(job, questions.kernels)
+  local answers = answers_in(output, questions)
+  output.notes = notes.of(descriptions.make(answers, job.interest, function()
+    return compile_for_debugging(job, questions.kernels, maps.sorted_keys(answers.kernels))
   end))
   return output
 end
