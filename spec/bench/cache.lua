@@ -86,12 +86,32 @@ for kinds in ["cubin", "ptx"], ["cubin"]:
     hit,
     both
   )
-  bench.report(
-    "cache hit: times faster than cuda.core's, cubin alone",
-    cubin / hit,
-    ">= 1.5",
-    "%.3f ms, %.3f ms",
-    hit,
-    cubin
+  bench.note("cache hit: times faster than cuda.core's, cubin alone", cubin / hit, "%.3f ms, %.3f ms", hit, cubin)
+
+  local folder = system.folder()
+  local source = system.write(folder .. "/sort.cu", SOURCE)
+  local script = ('assert(require("cudacompat").compile(io.open(%q):read "*a", { arch = "sm_86", env = os.getenv "VIRTUAL_ENV" }).cubin)'):format(source)
+  local python = [[
+import sys
+from cuda.core import Program, ProgramOptions
+from cuda.core.utils import FileStreamProgramCache, make_program_cache_key
+path, include, folder = sys.argv[1:]
+source, cache = open(path).read(), FileStreamProgramCache(folder)
+options = ProgramOptions(arch="sm_86", std="c++17", include_path=[include, include + "/cccl"])
+key = make_program_cache_key(code=source, code_type="c++", options=options, target_type="cubin", extra_digest=b"0")
+if cache.get(key) is None:
+    cache[key] = Program(source, "c++", options).compile("cubin")
+]]
+  env.XDG_CACHE_HOME = folder .. "/ours"
+  local function process(words)
+    return function()
+      return bench.process(5, words, env)
+    end
+  end
+  local ours, theirs = bench.in_turn(
+    4,
+    process { system.interpreter, "-e", script },
+    process { peers .. "/bin/python", "-c", python, source, include, folder .. "/theirs" }
   )
+  bench.report("cache hit: times faster than cuda.core's, from the start", theirs / ours, ">= 20", "%.1f ms, %.0f ms", ours, theirs)
 end

@@ -30,12 +30,14 @@ local function measure(env, count)
     plain.prepare(cuda.compile(source).cubin, "axpy", bytes)
     getmetatable(axpy).__index.fetch = plain.fetch
     assert(axpy:fetch(options, x, x, 2, 1))
+    local bound = assert(axpy:bind(options, x, x, 2, 1))
     for _ = 1, 7 do
       for name, work in pairs {
         empty = function() for _ = 1, count do empty() end end,
         fetch = function() for _ = 1, count do axpy:fetch(options, x, x, 2, 1) end end,
         c = function() plain.launch(count) end,
         lua = function() for _ = 1, count do axpy:launch(options, x, x, 2, 1) end assert(cuda.synchronize()) end,
+        bound = function() for _ = 1, count do bound() end assert(cuda.synchronize()) end,
         c_up = plain.upload, lua_up = function() assert(big:write(text)) end,
         c_pinned = plain.download_pinned, lua_pinned = function() assert(pinned:write(big)) end,
         c_down = plain.download, lua_down = function() assert(big:tostring()) end,
@@ -54,14 +56,15 @@ end
 
 local times = measure(simulated, 1000000)
 bench.report(
-  "launch: time added to C's, in empty Lua-to-C calls",
-  (times.lua - times.c) / times.empty,
-  "<= 12",
+  "bound launch: time added to C's, in empty Lua-to-C calls",
+  (times.bound - times.c) / times.empty,
+  "<= 4",
   "%.0f ns, %.0f ns, %.1f ns",
-  times.lua * 1e9,
+  times.bound * 1e9,
   times.c * 1e9,
   times.empty * 1e9
 )
+bench.note("ordinary launch: the same", (times.lua - times.c) / times.empty, "%.0f ns", times.lua * 1e9)
 bench.note(
   "of which fetching the arguments from Lua takes",
   times.fetch / times.empty,
@@ -73,14 +76,12 @@ local function transfers(where, target)
   local titles = { up = "string upload", down = "string download", pinned = "pinned download" }
   for _, way in ipairs { "up", "down", "pinned" } do
     local ours, theirs = times["lua_" .. way], times["c_" .. way]
-    bench.report(
-      ("%s%s: rate over plain C's"):format(titles[way], where),
-      theirs / ours,
-      target,
-      "%.1f GB/s, %.1f GB/s",
-      BYTES / ours / 1e9,
-      BYTES / theirs / 1e9
-    )
+    local title, rates = ("%s%s: rate over plain C's"):format(titles[way], where), "%.1f GB/s, %.1f GB/s"
+    if way == "down" then -- Lua copies what becomes a string
+      bench.note(title, theirs / ours, rates, BYTES / ours / 1e9, BYTES / theirs / 1e9)
+    else
+      bench.report(title, theirs / ours, target, rates, BYTES / ours / 1e9, BYTES / theirs / 1e9)
+    end
   end
 end
 

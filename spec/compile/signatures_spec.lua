@@ -1,4 +1,5 @@
 local cuda = require "cudacompat"
+local declarations = require "cudacompat.compile.declarations"
 local needs = require "spec.support.needs"
 local parameters = require "cudacompat.compile.parameters"
 local system = require "spec.support.system"
@@ -169,16 +170,17 @@ describe("a signature", function()
     )
   end)
 
-  it("keeps the alignment of std::complex, which is less than CUDA's", function()
-    local facts = kernel [[
-      #include <complex>
-      struct Scaled { float by; std::complex<float> z; };
-      __global__ void k(Scaled) {}]]
-    assert.equal("struct(12) { float, complex64 align(4) } align(4)", facts.declaration)
-    assert.equal(facts.declaration, parameters.text(parameters.parse(facts.declaration), true))
+  it("places std::complex by its own alignment, which is less than CUDA's", function()
+    for _, toolkit in ipairs { "wheel-12.4", "wheel-13.0" } do
+      local source = [[
+        #include <complex>
+        struct Scaled { float by; std::complex<float> z; };
+        __global__ void k(Scaled s, std::complex<float> *z) { *z = s.z * s.z; }]]
+      assert.equal("struct Scaled(12) { float by @0, complex64 z @4 }, complex64 *", kernel(source, {}, toolkit).declaration)
+    end
   end)
 
-  it("is read back as it was written, fields and alignment included", function()
+  it("is read back as it was written, with its fields", function()
     local facts = kernel [[
       struct Inner { short a; char b[3]; };
       struct Node { Node *next; };
@@ -186,33 +188,72 @@ describe("a signature", function()
       struct Outer { bool on; const float *x; Inner inner[2]; float4 v; double m[2][2]; Node node; };
       __global__ void k(Outer, View<int>, float4 *, float3 *) {}]]
     assert.equal(
-      "struct(96) { bool, float *, struct(6) { int16, char[3] } align(2)[2], float[4], double[2] align(8)[2], "
-        .. "struct(8) { struct(8) align(8) * } align(8) } align(16), "
-        .. "struct(16) { int32 *, int32[2] align(4) } align(8), float[4] *, float[3] *",
-      (facts.declaration:gsub("struct%(%d+%)", "struct(96)", 1))
+      "struct Outer(96) { bool on @0, float *x @8, struct Inner(6) { int16 a @0, char[3] b @2 }[2] inner @16, "
+        .. "float[4] v @32, double[2][2] m @48, struct Node(8) { struct Node(8) align(8) *next @0 } node @80 }, "
+        .. "struct View(16) { int32 *data @0, int32[2] shape @8 }, float[4] *, float[3] *",
+      facts.declaration
     )
-    assert.equal(facts.declaration, parameters.text(parameters.parse(facts.declaration), true))
-    assert.equal(facts.signature, parameters.text(parameters.parse(facts.signature)))
+    assert.equal(facts.declaration, declarations.full(parameters.parse(facts.declaration)))
+    assert.equal(facts.signature, declarations.signature(parameters.parse(facts.signature)))
     assert.equal(16, parameters.parse("float4 *x")[1].target.alignment)
   end)
 
-  it("gives no fields where they might not lie as C would put them", function()
-    local folder = system.folder()
-    system.write(folder .. "/s.h", "struct S { char a; alignas(2) char b; int c; };")
-    for _, struct in ipairs {
-      "struct S { char a : 4, b : 4; int c; };",
-      "struct S { char a; alignas(2) char b; int c; };",
-      '#include "s.h"',
-      "#pragma pack(1)\nstruct S { char a; int b; };",
-      "union S { int a; float b; };",
-      "class S { int a; public: __device__ int get() { return a; } };",
-      "struct B { int a; }; struct S : B { int b; };",
-      "struct S { union { int a; float b; }; };",
+  it("that gives no offsets is laid out as C would, or refused", function()
+    assert.equal(
+      "struct(16) { int32 @0, float * @8 }",
+      declarations.full(parameters.parse "struct(16) { int32, float * } align(8)")
+    )
+    for _, text in ipairs {
+      "struct(12) { int32, float * }",
+      "struct(8) { int32 a @6 }",
+      "struct(8) { int32 a @0, int32 b }",
+      "struct(4) { int32 a:9 @3.0 }",
+      "struct(4) { float a:9 @0.0 }",
     } do
-      local source = struct .. "\n__global__ void k(S) {}"
-      assert.not_matches("{", kernel(source, { include = { folder } }).declaration)
-      assert.is_true(compile(source, { include = { folder } }).cached)
+      assert.is_nil(parameters.parse(text), text)
     end
+  end)
+
+  for _, toolkit in ipairs { "conda-11.1", "wheel-12.4", "wheel-13.0" } do
+    it("has each field where the compiler puts it, under " .. toolkit, function()
+      for struct, fields in pairs {
+        ["struct S { char a; char :8; char b; int c; };"] = "char a @0, char b @2, int32 c @4",
+        ["struct S { char a : 4, b : 4; int c; };"] = "char a:4 @0.0, char b:4 @0.4, int32 c @4",
+        ["struct S { char a; alignas(2) char b; int c; }; // alignas"] = "char a @0, char b @2, int32 c @4",
+        ["#pragma pack(1)\nstruct S { char a; int b; };"] = "char a @0, int32 b @1",
+        ["class S { int a; public: __device__ S() {} };"] = "int32 a @0",
+        ["struct B { int a; }; struct S : B { int a; };"] = "struct B(4) { int32 B::a @0 } @0, int32 a @4",
+        ["struct S { union { int a; float b; }; };"] = "union(4) { int32 a @0, float b @0 } @0",
+        ["struct S { int unused[40]; };"] = "int32[40] unused @0",
+        ["struct S {\n#ifdef __CUDACC_DEBUG__\nint a, b;\n#else\nint b, a;\n#endif\n};"] = "int32 b @0, int32 a @4",
+      } do
+        local source = "\n__device__ void f() {}\n#define K(name) __global__ void name(S) { f(); }\nK(k)"
+        assert.equal(fields, kernel(struct .. source, {}, toolkit).declaration:match "{ (.*) }", struct)
+      end
+    end)
+  end
+
+  it("has them under NVRTC 12.4, which cannot make debug code for what a macro defines", function()
+    local source = [[
+      #define FUNCTION(name) __device__ int name(int x) { return id(x); }
+      __device__ int id(int x) { return x; }
+      FUNCTION(f)
+      namespace n { struct S { int a; }; struct T { int b; }; __global__ void __launch_bounds__(32) k(S s, T *t) { t->b = f(s.a); } }]]
+    local compiled = assert(compile(source, { kernels = {} }, "wheel-12.4"))
+    assert.equal("struct S(4) { int32 a @0 }, struct T(4) *", compiled.kernels["n::k"].declaration)
+    assert.equal("struct T(4) { int32 b @0 }", compiled.types.T)
+  end)
+
+  it("has no fields for a struct that only a constructor can fill", function()
+    assert.equal("struct S(16)", kernel("struct S { __device__ virtual void f() {} int a; }; __global__ void k(S) {}").declaration)
+  end)
+
+  it("comes with code that is no debug build, and from the cache the second time", function()
+    local source = "struct Once { int a; }; __global__ void k(Once) {}"
+    local first, second = assert(compile(source)), assert(compile(source))
+    assert.not_matches("debug", first.ptx)
+    assert.is_true(second.cached)
+    assert.same({ first.kernels, first.types }, { second.kernels, second.types })
   end)
 
   it("adds no kernel of its own", function()
@@ -247,7 +288,7 @@ describe("globals", function()
       pairs = "int2",
       hidden = "double",
       ["a::b::flag"] = "int16",
-      record = "uint8",
+      record = "struct",
       where = "pointer",
     }, types)
   end)

@@ -35,6 +35,69 @@ describe("on a GPU #gpu", function()
     assert.same({ expected, expected }, received)
   end)
 
+  it("a source that only nvcc takes runs, with a struct by name, a buffer of structs and a global", function()
+    local compiler, bodies, total = run [==[
+      local module = assert(cuda.module [[
+        #include <vector>
+        struct Body { char tag; float mass; float3 at; };
+        struct Step { char a; char :8; int by : 5; union { float scale; int bits; }; const float *extra; };
+        namespace demo { __device__ Body total; }
+        __global__ void move(Body *bodies, Step step) {
+          Body &b = bodies[threadIdx.x];
+          b.at.x += step.by * step.scale + *step.extra;
+          atomicAdd(&demo::total.mass, b.mass);
+        }
+        std::vector<int> on_the_host() { return {}; }]])
+      local bodies = assert(cuda.buffer(module:type "Body", { { 1, 2, { 0, 0, 0 } }, { tag = 2, mass = 3, at = { 1, 1, 1 } } }))
+      assert(module:kernel("move"):launch({ grid = 1, block = 2 }, bodies, { a = 0, by = -3, scale = 2, extra = cuda.buffer("float", { 10 }) }))
+      return module.compiler, bodies:totable(), module:global("demo::total"):totable()[1].mass
+    ]==]
+    assert.same({ "nvcc", 5 }, { compiler, total })
+    assert.same({ { tag = 1, mass = 2, at = { 4, 0, 0 } }, { tag = 2, mass = 3, at = { 5, 1, 1 } } }, bodies)
+  end)
+
+  it("a bound launch repeats, from bytes whose signature is their symbol's, with dynamic shared memory", function()
+    assert.same({ 30 }, run [==[
+      local cubin = cuda.compile("__global__ void add(int *x, int n) { extern __shared__ int s[]; *s = n; *x += *s; }").cubin
+      local x = cuda.buffer("int", 1)
+      local add = assert(cuda.kernel(cubin, "add"):bind({ grid = 1, block = 1, shared = 4 }, x, 3))
+      for _ = 1, 10 do
+        assert(add())
+      end
+      return x:totable()
+    ]==])
+  end)
+
+  it("a global in a namespace is written under LTO", function()
+    assert.same({ 7 }, run [==[
+      local module = assert(cuda.module("namespace n { __device__ int v; } __global__ void k(int *x) { *x = n::v++; }", { lto = true }))
+      local x = cuda.buffer("int", 1)
+      assert(module:global("n::v"):write { 7 } and module:kernel("k"):launch({ grid = 1, block = 1 }, x))
+      return x:totable()
+    ]==])
+  end)
+
+  it("a second GPU copies on a stream, and uses the first one's pinned and managed buffers", function()
+    if not needs.gpu()[2] then
+      return pending "needs two GPUs"
+    end
+    assert.same({ device = { 6 }, pinned = { 6 }, managed = { 6 } }, run [==[
+      local twice, results = cuda.kernel("__global__ void twice(int *x) { *x *= 2; }", "twice", { device = 1 }), {}
+      local on = { grid = 1, block = 1, stream = cuda.stream { device = 1 } }
+      for _, memory in ipairs { "device", "pinned", "managed" } do
+        local here, there = cuda.buffer("int", { 3 }, { memory = memory }), cuda.buffer("int", 1, { device = 1 })
+        if memory == "device" then
+          assert(there:write(here, 1, { stream = on.stream }) and twice:launch(on, there) and here:write(there, 1, { stream = on.stream }))
+        else
+          assert(twice:launch(on, here))
+        end
+        there:close()
+        results[memory] = here:totable()
+      end
+      return results
+    ]==])
+  end)
+
   it("a kernel can use all of the shared memory", function()
     assert.is_true(run [==[
       local k = assert(cuda.kernel([[__global__ void k(long long *out, int n) {

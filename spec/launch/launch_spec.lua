@@ -47,7 +47,7 @@ describe("a kernel's arguments", function()
       "scale: argument 1 (float *): the buffer holds double",
       "scale: argument 1 (float *): a table is not a buffer",
       "scale: argument 1 (float *): the buffer is closed",
-      "scale: argument 1 (float *): the buffer is on GPU 1, and the kernel on GPU 0",
+      "scale: argument 1 (float *): the buffer is on GPU 1, and GPU 0 has no peer access to it",
       "pair: argument 1 (struct(8)): a string of 4 bytes is not a packed string of 8 bytes",
       "wide: argument 1 (float[4] *): the buffer is not aligned to 16 bytes",
     }, {

@@ -114,7 +114,7 @@ describe("a graph", function()
 
   it("is refused once such a buffer is closed", function()
     assert.equal(
-      "launch: a buffer of pointers in the graph leads to a closed buffer",
+      "launch: a buffer of pointers in the graph leads to a closed buffer, from item 1",
       test_driver.run(FOLLOWING .. "new:close() return raised(graph.launch, graph, s)")
     )
   end)

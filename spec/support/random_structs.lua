@@ -11,7 +11,7 @@ local integers = {
 -- and an older NVRTC drops an anonymous struct. Those are drawn only `with_disputed`. A union then has its first member
 -- set, so that each statement is also the next value of an initialiser.
 return function(seed, with_disputed)
-  local is_tame, has_base, has_packing = false, false, false -- of the struct that is being drawn
+  local is_tame, has_base = false, false -- of the struct that is being drawn
   local random, names = new_random(seed), 0
   local made, small = {}, {}
 
@@ -90,7 +90,6 @@ return function(seed, with_disputed)
     local nested = kind <= 8 and small[1] and random.pick(small)
     nested = not (is_tame and nested and nested.has_base) and nested
     has_base = has_base or nested and nested.has_base
-    has_packing = has_packing or nested and nested.has_packing
     return nested or integer(random.pick(integers))
   end
 
@@ -150,11 +149,9 @@ return function(seed, with_disputed)
   local function struct()
     local name, is_union = fresh "S", random.below(10) == 0
     local base = not is_union and random.below(4) == 0 and small[1] and random.pick(small)
-    -- Where a base has something packed in it, CUDA's compilers can make code that disagrees with their own sizeof.
-    base = base and not base.is_union and not base.has_packing and base
+    base = base and not base.is_union and base
     local packing = random.below(8)
-    has_packing = packing == 0 or packing == 2
-    is_tame = has_packing and not with_disputed
+    is_tame = (packing == 0 or packing == 2) and not with_disputed
     base = not is_tame and base
     has_base = base
     local own = body(is_union)
@@ -169,7 +166,6 @@ return function(seed, with_disputed)
       text = name,
       is_union = is_union,
       has_base = has_base,
-      has_packing = has_packing,
       leaves = own.leaves + (base and base.leaves or 0),
       code = packing == 2 and ("#pragma pack(push, %d)\n%s#pragma pack(pop)\n"):format(random.pick { 1, 2, 4 }, code) or code,
     }

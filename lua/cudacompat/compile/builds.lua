@@ -125,9 +125,9 @@ end
 ---@param other cudacompat.Outcome nvcc's
 ---@return cudacompat.Outcome
 local function likelier(own, other)
-  local needs_nvcc = hints.needs_nvcc(own.message or "")
+  local needs_nvcc = hints.why_nvcc(own.message or "")
   if not other.job then
-    local advice = needs_nvcc and ("\nThis source needs nvcc, since NVRTC takes no host code or host headers; but %s"):format(other.message)
+    local advice = needs_nvcc and ("\n%s; but %s"):format(needs_nvcc, other.message)
     return maps.merged(own, { message = own.message .. (advice or "") })
   end
   local is_shorter = other.code == "compile-failed" and attempts.errors_in(other.message) < attempts.errors_in(own.message)

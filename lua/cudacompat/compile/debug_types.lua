@@ -1,4 +1,5 @@
 -- The types of kernels' parameters and of variables, as the compiler's debug information has them.
+local debug_builds = require "cudacompat.compile.debug_builds"
 local dwarf = require "cudacompat.compile.dwarf"
 local lists = require "cudacompat.base.lists"
 local mangled = require "cudacompat.compile.mangled"
@@ -96,18 +97,30 @@ local function alignment_of(struct)
   return most
 end
 
----@param name string? such as "Pair<int>", "__C15" or a symbol for a type with no name, or "__SO__4Base" for a base without its padding
----@return string?
-local function tag_of(name)
-  local base = name and name:match "^__SO__(.*)"
-  name = base and (mangled.type_name(base) or "") or name or ""
-  return not name:find "^__C%d+$" and not name:find "^_Z" and name:gsub("<.*", ""):match "[%a_][%w_]*$" or nil
+---Some releases record a symbol in the place of a name.
+---@param entry cudacompat.DebugEntry of a struct
+---@return string name empty if it has none
+local function name_of(entry)
+  local name = entry.name or ""
+  local encoded = name:match "^__SO__(.*)" or name:match "^_Z(.*)" -- the first is a base without its padding
+  if name:find "^__C%d+$" or encoded and encoded:find "Ut%d*_E$" then
+    return ""
+  end
+  return encoded and mangled.type_name(encoded) or name
+end
+
+---A source for NVRTC may have a __half of its own.
+---@param entry cudacompat.DebugEntry
+---@param known cudacompat.Type CUDA's of that name
+---@return boolean
+local function is_namesake(entry, known)
+  return known.kind == "scalar" and entry.children[1] ~= nil and entry.children[1].name ~= "__x"
 end
 
 ---@param entry cudacompat.DebugEntry
 ---@return cudacompat.Type
 function DebugTypes:struct_type(entry)
-  local struct = maps.merged(types.opaque(entry.size or 0), { tag = tag_of(entry.name), is_union = entry.tag == "union" })
+  local struct = maps.merged(types.opaque(entry.size or 0), { tag = name_of(entry):gsub("<.*", ""):match "[%a_][%w_]*$", is_union = entry.tag == "union" })
   self.made[entry] = struct -- a field may point to it
   local fields, previous_end = {}, 0
   for _, member in ipairs(entry.children) do
@@ -134,7 +147,7 @@ end
 ---@param entry cudacompat.DebugEntry
 ---@return cudacompat.Type
 function DebugTypes:type_of(entry)
-  local tag, known = entry.tag, types.of_cuda(entry.name or "")
+  local tag, known = entry.tag, types.of_cuda(name_of(entry))
   if tag == "alias" then
     return self:type_at(entry.type)
   elseif tag == "base" then
@@ -146,7 +159,7 @@ function DebugTypes:type_of(entry)
   elseif tag == "pointer" then
     local target = self:type_at(entry.type)
     return target == types.FUNCTION and types.scalar "uint64" or types.pointer(types.innermost(target))
-  elseif tag == "struct" and known and (known.size == entry.size or entry.size == 0) then
+  elseif tag == "struct" and known and (known.size == entry.size or entry.size == 0) and not is_namesake(entry, known) then
     return known
   elseif tag == "struct" or tag == "union" then
     return (entry.size or 0) > 0 and self:struct_type(entry) or types.VOID -- no code needed more than its name
@@ -165,40 +178,21 @@ function DebugTypes:type_at(place)
   return self.made[entry]
 end
 
----@param size integer
----@param spelt? cudacompat.Spelt
----@return cudacompat.Type? struct if no other has that size, and that name where it is known
-function DebugTypes:only_struct(size, spelt)
-  local places = {}
-  for place, entry in pairs(self.entries) do
-    local fits = (entry.tag == "struct" or entry.tag == "union") and entry.size == size
-    places[#places + 1] = fits and (not spelt or tag_of(entry.name) == tag_of(spelt.text)) and place or nil
-  end
-  return #places == 1 and self:type_at(places[1]) or nil
-end
-
----Some releases leave out a large parameter that the kernel does not use, though they keep its type. Parameters are
----therefore matched in order only among those of one size, and only if all of that size are there.
 ---@param kernel cudacompat.Entry
----@return table<integer, cudacompat.Type> by their places
+---@return cudacompat.Type[] parameters none if the record lacks some, since their places are then not known
 function DebugTypes:parameters(kernel)
-  local entry, recorded, places, found = self.by_symbol[mangled.without_file(kernel.symbol)], {}, {}, {}
-  for _, child in ipairs(entry and entry.children or {}) do
-    local type = child.tag == "parameter" and self:type_at(child.type)
-    if type then
-      recorded[type.size] = lists.join(recorded[type.size], { type })
-    end
+  local symbol = mangled.without_file(kernel.symbol)
+  local function listed(entry)
+    local list = lists.filter_map(entry and entry.children, function(child)
+      return child.tag == "parameter" and self:type_at(child.type)
+    end)
+    return entry and #list == #kernel.sizes and list
   end
-  for index, size in ipairs(kernel.sizes) do
-    places[size] = lists.join(places[size], { index })
+  local keeper = self.by_symbol[debug_builds.KEEPER .. symbol]
+  while keeper and keeper.tag ~= "function type" do
+    keeper = self.entries[keeper.type]
   end
-  for size, indices in pairs(entry and places or {}) do
-    for rank, index in ipairs(indices) do
-      found[index] = #(recorded[size] or {}) == #indices and recorded[size][rank]
-        or self:only_struct(size, (mangled.read(kernel.symbol).parameters or {})[index])
-    end
-  end
-  return found
+  return listed(self.by_symbol[symbol]) or listed(keeper) or {}
 end
 
 ---@param symbol string

@@ -66,7 +66,7 @@ local function combined(told, recorded)
     return told or recorded
   elseif told.kind == "pointer" and recorded.kind == "pointer" then
     return types.pointer(combined(told.target, recorded.target) --[[@as cudacompat.Type]])
-  elseif told.kind == "struct" and told.size == recorded.size then
+  elseif told.kind == "struct" and recorded.kind == "struct" and told.size == recorded.size then
     return maps.merged(recorded, { alignment = told.alignment })
   end
   return told
@@ -98,37 +98,50 @@ local function declaration_of(list)
   return (not full:find "{" or parameters.parse(full)) and full or declarations.signature(list)
 end
 
+---@class cudacompat.WantedKernel: cudacompat.Entry
+---@field names string[] that the caller gave it
+---@field own? string its C++ name, if no other kernel has that
+
 ---@param code string PTX
 ---@param answers cudacompat.Told
 ---@param interest cudacompat.Interest
----@param debug_build cudacompat.DebugBuild
----@return table<string, cudacompat.KernelFacts>
-local function kernels_in(code, answers, interest, debug_build)
-  local kernels, unnamed, demands_of = {}, {}, ptx.demands(answers.ptx or "")
-  local entries, own_names, uses = ptx.entries(code), {}, {}
+---@return cudacompat.WantedKernel[]
+local function wanted_in(code, answers, interest)
+  local entries, own_names, uses, given = ptx.entries(code), {}, {}, {}
+  for _, name in ipairs(maps.sorted_keys(answers.symbols)) do
+    local symbol = mangled.without_file(answers.symbols[name])
+    given[symbol] = lists.join(given[symbol], { name })
+  end
   for _, entry in ipairs(entries) do
     local own = mangled.read(entry.symbol).name
     own_names[entry], uses[own] = own, (uses[own] or 0) + 1
   end
-  for _, entry in ipairs(entries) do
-    local own = own_names[entry]
-    local names = lists.filter(maps.sorted_keys(answers.symbols), function(name)
-      return mangled.without_file(answers.symbols[name]) == mangled.without_file(entry.symbol)
-    end)
-    if names[1] or not interest.only_named and is_users(own) then
-      local told = answers.kernels[names[1] or uses[own] == 1 and own]
-      local list = parameters_of(entry, told and #told == #entry.sizes and told or nil, interest, debug_build)
-      local facts = demands_of(entry.symbol) --[[@as cudacompat.KernelFacts]]
-      facts.symbol = answers.symbols[names[1]] or entry.symbol
-      facts.signature = declarations.signature(list)
-      facts.declaration = declaration_of(interest.spells_pointees and { list[1].target } or list)
-      for _, name in ipairs(names) do
-        kernels[name] = facts
-      end
-      unnamed[#unnamed + 1] = not names[1] and facts or nil
+  return lists.filter_map(entries, function(entry)
+    local own, names = own_names[entry], given[mangled.without_file(entry.symbol)]
+    local is_wanted = names or not interest.only_named and is_users(own)
+    return is_wanted and maps.merged(entry, { names = names or {}, own = uses[own] == 1 and not own:find "%.%.%." and own or nil })
+  end)
+end
+
+---@param wanted cudacompat.WantedKernel[]
+---@param answers cudacompat.Told
+---@param interest cudacompat.Interest
+---@param debug_build cudacompat.DebugBuild
+---@return table<string, cudacompat.KernelFacts>
+local function kernels_of(wanted, answers, interest, debug_build)
+  local named, unnamed, demands_of = {}, {}, ptx.demands(answers.ptx or "")
+  for _, kernel in ipairs(wanted) do
+    local told = answers.kernels[kernel.names[1] or kernel.own]
+    local list = parameters_of(kernel, told and #told == #kernel.sizes and told or nil, interest, debug_build)
+    local facts = demands_of(kernel.symbol) --[[@as cudacompat.KernelFacts]]
+    facts.symbol, facts.signature = answers.symbols[kernel.names[1]] or kernel.symbol, declarations.signature(list)
+    facts.declaration = declaration_of(interest.spells_pointees and { list[1].target } or list)
+    for _, name in ipairs(kernel.names) do
+      named[name] = facts
     end
+    unnamed[#unnamed + 1] = not kernel.names[1] and facts or nil
   end
-  return kernel_names.apart(unnamed, kernels)
+  return kernel_names.apart(unnamed, named)
 end
 
 ---@param code string PTX
@@ -165,17 +178,21 @@ end
 
 ---@param answers cudacompat.Told
 ---@param interest cudacompat.Interest
----@param compile_for_debugging fun(): string? PTX
+---@param compile_for_debugging fun(kernels: table<string, string>): string? given their C++ names by symbol, it gives PTX
 ---@return cudacompat.Description
 function descriptions.make(answers, interest, compile_for_debugging)
-  local recorded, debug_code
+  local recorded, debug_code, by_symbol = nil, nil, {}
   local function debug_build()
-    debug_code = debug_code or compile_for_debugging() or ""
+    debug_code = debug_code or compile_for_debugging(by_symbol) or ""
     recorded = recorded or debug_types.read(debug_code)
     return recorded, debug_code
   end
   local code = answers.ptx or select(2, debug_build()) -- LTO code comes with no PTX
-  local kernels = kernels_in(code, answers, interest, debug_build)
+  local wanted = wanted_in(code, answers, interest)
+  for _, kernel in ipairs(wanted) do
+    by_symbol[mangled.without_file(kernel.symbol)] = kernel.names[1] or kernel.own
+  end
+  local kernels = kernels_of(wanted, answers, interest, debug_build)
   local globals = not interest.only_named and globals_in(code, answers, debug_build) or {}
   return {
     kernels = kernels,

@@ -77,16 +77,19 @@ local by_phrase = {
 -- stylua: ignore
 local signs_of_host_code = {
   "host functions are not allowed", "host variables are not allowed", "a function without execution space",
-  "namespace scope variable without memory space", "dynamic initialization is not supported", 'namespace "std" has no member',
-  "cannot open source file", "could not open source file", 'identifier "cuda%u',
+  "dynamic initialization is not supported", 'namespace "std" has no member', 'identifier "cuda%u',
 }
 
 ---@param log string NVRTC's
----@return boolean
-function hints.needs_nvcc(log)
-  return lists.any(signs_of_host_code, function(sign)
+---@return string? reason why its source is one for nvcc
+function hints.why_nvcc(log)
+  local has_host_code = lists.any(signs_of_host_code, function(sign)
     return log:find(sign)
   end)
+  if has_host_code then
+    return "This source needs nvcc, since NVRTC takes no host code"
+  end
+  return log:find "open source file" and "If that header is the host's, this source needs nvcc" or nil
 end
 
 ---@param log string

@@ -112,7 +112,7 @@ local function run(job, words, product)
   local command = lists.join({ compiler.path }, compiler.is_host_named and { "-ccbin", compiler.host }, words)
   local log, ending, reason, status = core.run(command, nvcc.SECONDS, workshop)
   if ending == "timed-out" then
-    return nil, ("%s did not finish in %d seconds"):format(compiler.path, nvcc.SECONDS), "nvcc-failed"
+    return nil, ("%s did not finish in %g seconds"):format(compiler.path, nvcc.SECONDS), "nvcc-failed"
   elseif ending ~= "exited" then
     return nil, ("%s failed: %s"):format(compiler.path, reason), "nvcc-failed"
   end

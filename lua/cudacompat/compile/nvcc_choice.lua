@@ -3,6 +3,7 @@ local active_policy = require "cudacompat.policy.active_policy"
 local core = require "cudacompat.base.core"
 local facts = require "cudacompat.model.facts"
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 local nvrtc_choice = require "cudacompat.compile.nvrtc_choice"
 local snapshots = require "cudacompat.snapshot.snapshots"
 local toolchain_choice = require "cudacompat.toolchain.toolchain_choice"
@@ -35,11 +36,14 @@ local function choose(places, job, policy)
     return nil, message, code
   end
   local named = places.toolkit or places.env
+  if named and not lists.any(facts.toolkits_in_use(snapshot), facts.has_nvcc) then
+    return nil, ("found no nvcc in %s, and no other is tried where an install is named."):format(named), "not-found"
+  end
   local function target_for(toolkit)
     return nvrtc_choice.target_for(job, toolkit.version:match "^%d+%.%d+", toolkit.targets)
   end
   local toolchain
-  toolchain, message, code = toolchain_choice.choose({ host = snapshot.host, variables = snapshot.variables, toolkits = snapshot.toolkits }, {
+  toolchain, message, code = toolchain_choice.choose(maps.without(snapshot, "frameworks"), {
     component = "nvcc",
     what = "this source",
     named = named ~= nil,

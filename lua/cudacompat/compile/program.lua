@@ -1,5 +1,6 @@
 -- One run of a compiler, which also tells the types of the kernels and globals that it is asked about.
 local core = require "cudacompat.base.core"
+local debug_builds = require "cudacompat.compile.debug_builds"
 local descriptions = require "cudacompat.compile.descriptions"
 local guesses = require "cudacompat.compile.guesses"
 local lists = require "cudacompat.base.lists"
@@ -11,16 +12,6 @@ local signatures = require "cudacompat.compile.signatures"
 local type_probe = require "cudacompat.compile.type_probe"
 
 local program = {}
-
--- A struct may not be laid out otherwise for a debug build's sake.
-local AS_IN_RELEASE = "#undef __CUDACC_DEBUG__\n"
-
--- A variable of a kernel's type keeps its parameters' types in the debug information, whether it uses them or not.
-local KEEPING = "template <class T> __device__ T cudacompat_decayed(T);\n"
-local KEEPER = "__device__ decltype(cudacompat_decayed(%s)) cudacompat_keeper_%d;\n"
-
--- stylua: ignore
-local not_for_debugging = { "dlto$", "dlink%-time%-opt$", "gen%-opt%-lto$", "line%-?info$", "^%-G$", "device%-debug$", "^%-%-?dopt" }
 
 ---What the compiler is asked beside the source.
 ---@class cudacompat.Questions
@@ -85,23 +76,15 @@ local function answers_in(output, questions)
 end
 
 ---@param job cudacompat.Compilation
----@param kernels string[] that the caller names
----@param probed string[] the kernels whose types the compiler could tell
+---@param kernels table<string, string> C++ names, by symbol
 ---@return string? ptx with debug information
-local function compile_for_debugging(job, kernels, probed)
-  local order = orders.new(job, (job.chosen.target:gsub("^sm_", "compute_")))
-  order.options = lists.filter(order.options, function(option)
-    return not lists.any(not_for_debugging, function(pattern)
-      return option:find(pattern)
-    end)
-  end)
-  order.options[#order.options + 1] = "-G"
-  order.before, order.expressions = AS_IN_RELEASE, kernels
-  order.after = KEEPING
-  for index, name in ipairs(probed) do
-    order.after = order.after .. KEEPER:format(name, index)
+local function compile_for_debugging(job, kernels)
+  for _, order in ipairs(debug_builds.orders(job, kernels)) do
+    local output = run(job, order)
+    if output then
+      return output.ptx
+    end
   end
-  return (run(job, order) or {}).ptx
 end
 
 ---@param job cudacompat.Compilation
@@ -129,9 +112,8 @@ function program.compile(job, questions)
   if not output then
     return nil, message, code
   end
-  local answers = answers_in(output, questions)
-  output.notes = notes.of(descriptions.make(answers, job.interest, function()
-    return compile_for_debugging(job, questions.kernels, maps.sorted_keys(answers.kernels))
+  output.notes = notes.of(descriptions.make(answers_in(output, questions), job.interest, function(kernels)
+    return compile_for_debugging(job, kernels)
   end))
   return output
 end
