@@ -122,6 +122,8 @@ describe("the Lua source #once", function()
       'require("cudacompat.hosts.slurm_cli").new()',
       submission,
       submission, -- which is then remembered
+      'require("cudacompat").compile("", { arch = "sm_80" })',
+      'require("cudacompat").compile("", { arch = "sm_80" })', -- which is then in the cache
       command:format '"inspect", "/bin/true", "--gpu", "H100"',
       ('require("cudacompat.hosts.lmod").new { policy = %q }.is_visible { fullName = "CUDA/12.4" }'):format(
         cluster .. "/policy.lua"

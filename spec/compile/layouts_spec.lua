@@ -101,7 +101,6 @@ local function compare(drawn, expected, options)
     assert(passed == bytes or passed:gsub("3f", "") == "", drawn.structs[case[3]].code)
     compared = compared + (passed == bytes and 1 or 0)
   end
-  io.stderr:write("COMPARED ", compared, " ", #cases, "\n")
   return compared
 end
 

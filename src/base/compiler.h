@@ -13,11 +13,14 @@
 #define NEVER_NULL __attribute__((returns_nonnull))
 #endif
 
-/* For a function that is so hot that all it calls should be inlined. */
+/* For a function that is so hot that all it calls should be inlined; and for one that it
+   seldom calls, which would crowd it. */
 #if defined(_MSC_VER)
 #define FLATTENED
+#define SELDOM_CALLED
 #else
 #define FLATTENED __attribute__((flatten))
+#define SELDOM_CALLED __attribute__((noinline))
 #endif
 
 #if defined(_WIN32)

@@ -7,7 +7,7 @@ static uint64_t widened(uint64_t value, uint64_t bits, const struct element *ele
   return is_negative ? value | high : value & ~high;
 }
 
-const char *to_bit_field(lua_State *L, int index, const struct shape *field, char *at) {
+SELDOM_CALLED const char *to_bit_field(lua_State *L, int index, const struct shape *field, char *at) {
   uint64_t value = 0;
   const char *problem = to_stored(L, index, field->element, &value);
   if (problem)

@@ -11,6 +11,8 @@ struct use {
 struct bound {
   struct kernel_handle *kernel;
   struct handle *module;
+  struct gpu *gpu;
+  uint64_t closings; /* the GPU's count when all that it uses was last found open */
   struct stream *stream; /* NULL for the default one */
   struct launch launch;
   bool is_plain; /* its buffers are on its own GPU, and lead to no others */
@@ -27,7 +29,12 @@ static int refuse(lua_State *L, const struct bound *self, const char *problem) {
 }
 
 /* Pointers in a buffer may have been written since, and a graph has to keep what it uses. */
-static void use_in_full(lua_State *L, const struct bound *self, struct work *work) {
+SELDOM_CALLED static void use_in_full(lua_State *L, struct bound *self, struct work *work) {
+  if (!handle_is_open(&self->kernel->handle))
+    refuse(L, self, "the kernel is closed");
+  if (self->stream && !handle_is_open(&self->stream->handle))
+    refuse(L, self, "the stream is closed");
+  uint64_t closings = self->gpu->closings;
   use_handle(L, work, lua_upvalueindex(KERNEL), &self->kernel->handle);
   for (int i = 0; i < self->use_count; i++) {
     const struct use *use = &self->uses[i];
@@ -37,46 +44,36 @@ static void use_in_full(lua_State *L, const struct bound *self, struct work *wor
       refuse(L, self, lua_pushfstring(L, "a bound argument: %s", problem));
     lua_pop(L, 1);
   }
-}
-
-static bool are_open(const struct bound *self) {
-  for (int i = 0; i < self->use_count; i++)
-    if (!handle_is_open(&self->uses[i].buffer->handle))
-      return false;
-  return true;
+  if (self->is_plain)
+    self->closings = closings;
 }
 
 FLATTENED static int bound_launch(lua_State *L) {
   struct bound *self = lua_touserdata(L, lua_upvalueindex(BOUND));
-  struct kernel *kernel = &self->kernel->kernel;
-  struct work work = {.context = kernel->context, .queue = self->stream ? &self->stream->queue : NULL};
+  struct work work = {.context = &self->gpu->context, .queue = self->stream ? &self->stream->queue : NULL};
   if (lua_gettop(L))
     return refuse(L, self, "a bound launch takes no arguments");
-  if (!handle_is_open(&self->kernel->handle))
-    return refuse(L, self, "the kernel is closed");
-  if (self->stream && !handle_is_open(&self->stream->handle))
-    return refuse(L, self, "the stream is closed");
-  if (self->is_plain && !work.context->is_capturing && are_open(self)) {
-    note_use(&work, self->module);
+  if (self->closings == self->gpu->closings && !work.context->is_capturing) {
+    note_own_use(&work, self->module);
     for (int i = 0; i < self->use_count; i++)
-      note_use(&work, self->uses[i].root);
+      note_own_use(&work, self->uses[i].root);
   } else {
     use_in_full(L, self, &work);
   }
-  return push_work_outcome(L, work.context, kernel_launch(kernel, &self->launch, &work, self->arguments));
+  return push_work_outcome(L, work.context, kernel_launch(&self->kernel->kernel, &self->launch, &work, self->arguments));
 }
 
 /* Pushes the userdata that they lie in. */
 static void list_uses(lua_State *L, struct bound *self, int found) {
   self->use_count = (int)lua_rawlen(L, found) / FOUND_PLACES;
   self->uses = lua_newuserdata(L, (size_t)self->use_count * sizeof *self->uses);
-  self->is_plain = true;
+  self->is_plain = !self->stream || !self->stream->handle.owner;
   for (int i = 0; i < self->use_count; i++) {
     lua_rawgeti(L, found, i * FOUND_PLACES + FOUND_BUFFER);
     lua_rawgeti(L, found, i * FOUND_PLACES + FOUND_TARGET);
     struct buffer *buffer = lua_touserdata(L, -2);
     self->uses[i] = (struct use){buffer, root_of(&buffer->handle), lua_touserdata(L, -1)};
-    self->is_plain &= !holds_pointers(buffer) && buffer->handle.gpu == self->module->gpu;
+    self->is_plain &= !holds_pointers(buffer) && buffer->handle.gpu == self->gpu;
     lua_pop(L, 2);
   }
 }
@@ -92,6 +89,8 @@ int kernel_bind(lua_State *L) {
   struct bound *self = lua_newuserdata(L, sizeof *self + (size_t)kernel->count * sizeof(void *) + kernel->bytes);
   self->kernel = kernel;
   self->module = root_of(&kernel->handle);
+  self->gpu = kernel->handle.gpu;
+  self->closings = UINT64_MAX;
   self->launch = launch;
   place_arguments(kernel, self->arguments);
   lua_newtable(L);

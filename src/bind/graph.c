@@ -43,7 +43,7 @@ static bool add_to_set(lua_State *L, int index, struct gpu *gpu, int which) {
   return is_new;
 }
 
-void capture_keep(lua_State *L, int index, struct handle *handle) {
+SELDOM_CALLED void capture_keep(lua_State *L, int index, struct handle *handle) {
   struct graph *graph = handle->gpu->capture;
   if (graph->count == graph->capacity) {
     struct handle **larger =

@@ -28,8 +28,14 @@ void *check_handle(lua_State *L, int index, const struct handle_class *class) {
   return handle;
 }
 
-void handle_release(struct handle *handle) {
+static void mark_closed(struct handle *handle) {
+  if (handle->open)
+    handle->gpu->closings++;
   handle->open = false;
+}
+
+void handle_release(struct handle *handle) {
+  mark_closed(handle);
   if (!handle->holds)
     return;
   handle->holds = false;
@@ -40,7 +46,7 @@ void handle_release(struct handle *handle) {
 }
 
 void handle_close(struct handle *handle) {
-  handle->open = false;
+  mark_closed(handle);
   if (!handle->pins)
     handle_release(handle);
 }

@@ -37,6 +37,7 @@ struct gpu {
   struct context context;
   struct handle *newest;
   struct graph *capture;
+  uint64_t closings; /* of its handles, so that what was open need not be looked at again */
 };
 
 struct buffer {
@@ -98,11 +99,18 @@ void handle_release(struct handle *handle);
 void capture_keep(lua_State *L, int index, struct handle *handle);
 void capture_postpone(lua_State *L, int index, struct handle *handle);
 
+/* For a handle that has no owner, and is of the work's own GPU. */
+static inline void note_own_use(struct work *work, struct handle *root) {
+  work_uses(work, &root->users);
+  root->has_default_work |= !work->queue;
+}
+
 static inline void note_use(struct work *work, struct handle *root) {
-  if (root->context == work->context)
-    work_uses(work, &root->users);
-  else
-    work_visits(work, root->context, &root->users);
+  if (root->context == work->context) {
+    note_own_use(work, root);
+    return;
+  }
+  work_visits(work, root->context, &root->users);
   root->has_default_work |= !work->queue;
 }
 

@@ -91,7 +91,7 @@ static bool is_c_name_of(const char *name, const struct element *element) {
   return text_equal(name, "void") || !element || text_equal(name, element->name);
 }
 
-static const char *to_foreign_pointer(lua_State *L, int index, const struct shape *target,
+SELDOM_CALLED static const char *to_foreign_pointer(lua_State *L, int index, const struct shape *target,
                                       struct context *context, uint64_t *address) {
   int top = lua_gettop(L);
   const char *name = to_c_pointer(L, index, address);
@@ -106,7 +106,7 @@ static const char *to_foreign_pointer(lua_State *L, int index, const struct shap
   return memory_check_foreign(first) ? NULL : context->failure.message;
 }
 
-static void note_found(lua_State *L, int index, const struct shape *target,
+SELDOM_CALLED static void note_found(lua_State *L, int index, const struct shape *target,
                        const struct packing *packing, const char *to) {
   int before = (int)lua_rawlen(L, packing->found);
   lua_pushvalue(L, index);
@@ -136,7 +136,7 @@ static const char *to_pointer(lua_State *L, int index, const struct shape *targe
 }
 
 /* Many bytes stand for true or for NaN, and another member of the union may need just these. */
-static bool is_there_already(lua_State *L, int index, const struct element *element, const char *at) {
+SELDOM_CALLED static bool is_there_already(lua_State *L, int index, const struct element *element, const char *at) {
   push_element(L, element, at);
   bool is_same = lua_type(L, index) == lua_type(L, -1) &&
                  (lua_isboolean(L, -1) ? lua_toboolean(L, -1) == lua_toboolean(L, index)
@@ -156,7 +156,7 @@ static const char *to_scalar(lua_State *L, int index, const struct shape *shape,
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than the type nests */
-const char *to_part(lua_State *L, int index, const struct shape *shape,
+SELDOM_CALLED const char *to_part(lua_State *L, int index, const struct shape *shape,
                     const struct packing *packing, char *to) {
   if (shape->kind == SHAPE_POINTER)
     return to_pointer(L, index, shape + 1, packing, to);
@@ -177,7 +177,10 @@ const char *to_part(lua_State *L, int index, const struct shape *shape,
 
 const char *to_value(lua_State *L, int index, const struct shape *shape,
                      const struct packing *packing, char *to) {
-  if (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY)
-    memset(to, 0, shape->size);
+  if (shape->kind == SHAPE_POINTER)
+    return to_pointer(L, index, shape + 1, packing, to);
+  if (shape->kind == SHAPE_SCALAR && shape->size >= 4) /* no buffer's item is a bare number */
+    return to_element(L, index, shape->element, to);
+  memset(to, 0, shape->size);
   return to_part(L, index, shape, packing, to);
 }

@@ -165,7 +165,7 @@ static const char *to_named(lua_State *L, int index, const struct shape *whole,
   return NULL;
 }
 
-const char *to_fields(lua_State *L, int index, const struct shape *shape,
+SELDOM_CALLED const char *to_fields(lua_State *L, int index, const struct shape *shape,
                       const struct packing *packing, char *to) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (shape->is_opaque)

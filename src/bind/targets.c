@@ -104,7 +104,7 @@ static const char *use_any(lua_State *L, int pending, struct work *work, bool is
 
 /* Structs may be linked in a circle or in a long chain. Past the first buffer, each allocation is
    therefore walked once and as a whole. */
-const char *use_reachable(lua_State *L, int index, struct work *work, bool is_graph) {
+SELDOM_CALLED const char *use_reachable(lua_State *L, int index, struct work *work, bool is_graph) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_newtable(L);
   int pending = lua_gettop(L), item = 0;
@@ -129,7 +129,7 @@ const char *use_reachable(lua_State *L, int index, struct work *work, bool is_gr
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests */
-static const char *use_typed_targets(lua_State *L, int index, const struct shape *target, struct work *work) {
+SELDOM_CALLED static const char *use_typed_targets(lua_State *L, int index, const struct shape *target, struct work *work) {
   int item = 0;
   push_targets(L, index);
   for (lua_pushnil(L); next_target(L, lua_touserdata(L, index), &item); lua_pop(L, 1)) {

@@ -61,7 +61,7 @@ bool capture_refuse_default(struct context *context) {
 }
 
 /* Makes the stand-in wait for what the default stream would wait for. */
-static bool prepare_stand_in(struct context *context) {
+SELDOM_CALLED static bool prepare_stand_in(struct context *context) {
   cu_stream *stand_in = &context->stand_in;
   bool worked =
       (*stand_in ||

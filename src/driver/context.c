@@ -63,7 +63,7 @@ bool context_fail(struct context *context, const char *code, const char *format,
   return false;
 }
 
-static bool explain(struct context *context, const char *call, cu_result result) {
+SELDOM_CALLED static bool explain(struct context *context, const char *call, cu_result result) {
   const char *name = driver_error_name(context->driver, result), *cause = fatal_cause(result);
   bool named = context->last_kernel[0];
   if (cause && was_reported())

@@ -11,6 +11,7 @@ enum { PORTABLE_CLUSTER = 8, LARGEST_CLUSTER = 16, WARP = 32, TILE_THREADS = 256
 bool kernel_open(struct kernel *kernel, const struct module *module, const char *symbol,
                  const char *name) {
   struct context *context = kernel->context = module->context;
+  context->last_launched = NULL; /* this one may have its address */
   (void)snprintf(kernel->name, sizeof kernel->name, "%s", name);
   if (!IN_CONTEXT(context, cuModuleGetFunction, &kernel->handle, module->handle, symbol))
     return context->result == CU_NOT_FOUND &&
@@ -223,7 +224,7 @@ static bool start(const struct kernel *kernel, const struct launch *launch, cons
 
 bool kernel_launch(struct kernel *kernel, const struct launch *configured, struct work *work,
                    void **arguments) {
-  struct context *context = kernel->context;
+  struct context *context = work->context;
   const uint64_t *grid = configured->grid;
   if (!grid[0] || !grid[1] || !grid[2])
     return true;
@@ -235,6 +236,8 @@ bool kernel_launch(struct kernel *kernel, const struct launch *configured, struc
                         "%s: a block of this size needs more registers than there are "
                         "(max_registers_per_block)",
                         kernel->name);
-  memcpy(context->last_kernel, kernel->name, sizeof kernel->name);
+  if (context->last_launched != kernel)
+    memcpy(context->last_kernel, kernel->name, sizeof kernel->name);
+  context->last_launched = kernel;
   return work_end(work);
 }

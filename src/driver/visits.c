@@ -84,11 +84,11 @@ static bool visit(struct work *work, struct context *home, uint64_t *users) {
                   work->queue ? visitor->ready : visitor->queue.last, 0);
 }
 
-void work_visits(struct work *work, struct context *home, uint64_t *users) {
+SELDOM_CALLED void work_visits(struct work *work, struct context *home, uint64_t *users) {
   work->is_spoilt = work->is_spoilt || !visit(work, home, users);
 }
 
-bool visits_end(const struct work *work) {
+SELDOM_CALLED bool visits_end(const struct work *work) {
   struct context *context = work->context;
   if (!queues_mark(context, stream_of(work)))
     return false;
@@ -101,7 +101,7 @@ bool visits_end(const struct work *work) {
   return true;
 }
 
-bool visits_precede(const struct work *work) {
+SELDOM_CALLED bool visits_precede(const struct work *work) {
   for (const struct visitor *visitor = work->context->visitors; visitor; visitor = visitor->next)
     if (work->earlier & visitor->queue.bit && !queue_precede(&visitor->queue, stream_of(work)))
       return false;
@@ -128,7 +128,7 @@ static bool open_peer(struct context *context, struct context *home) {
                                IN_CONTEXT(home, cuMemPoolSetAccess, pool, (const void *)&access, 1)));
 }
 
-bool context_reaches(struct context *context, struct context *home) {
+SELDOM_CALLED bool context_reaches(struct context *context, struct context *home) {
   enum peer *peer = &context->peers[home->index];
   if (*peer == PEER_UNASKED && context != home)
     *peer = open_peer(context, home) ? PEER_OPEN : PEER_SHUT;

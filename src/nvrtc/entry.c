@@ -49,8 +49,8 @@ struct bytes entry_write(struct arena *arena, const struct entry *entry) {
   put_list(&writer, entry->compiled.notes);
   put_list(&writer, entry->includes.contents);
   put_list(&writer, entry->includes.stamps);
-  put_list(&writer, entry->includes.libraries);
-  put_text(&writer, entry->includes.libraries.count ? entry->includes.libraries_stamp : "");
+  put_text(&writer, entry->includes.libraries ? entry->includes.libraries : "");
+  put_text(&writer, entry->includes.libraries ? entry->includes.libraries_stamp : "");
   return sealed(&writer);
 }
 
@@ -90,7 +90,7 @@ bool entry_read(struct arena *arena, struct bytes bytes, struct entry *entry) {
   entry->compiled.notes = take_list(arena, &rest);
   entry->includes.contents = take_list(arena, &rest);
   entry->includes.stamps = take_list(arena, &rest);
-  entry->includes.libraries = take_list(arena, &rest);
+  entry->includes.libraries = take(&rest).data;
   entry->includes.libraries_stamp = take(&rest).data;
   return rest.data && !rest.size;
 }

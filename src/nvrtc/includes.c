@@ -23,7 +23,8 @@ struct scan {
   const struct compile_request *request;
   struct includes *found;
   struct headers headers;
-  struct list texts;
+  struct list texts, libraries;
+  struct set folders; /* among `libraries` */
   struct set seen; /* paths, and the names of headers in memory */
   bool certain;
 };
@@ -64,6 +65,10 @@ static void visit(struct scan *scan, const char *path, enum watch watch) {
     if (watch == BY_STAMP)
       note(scan, &scan->found->stamps, path, stamp_of(scan->arena, path));
     text.folder = real_path(scan->arena, path_folder(scan->arena, path));
+    if (watch == WITH_ITS_LIBRARY)
+      list_add(scan->arena, &scan->libraries, path);
+    if (watch == WITH_ITS_LIBRARY && text.folder && set_add(scan->arena, &scan->folders, text.folder))
+      list_add(scan->arena, &scan->libraries, text.folder); /* its time tells of a new file */
     text.contents = text.folder ? file_contents(scan->arena, path, MOST_BYTES, NULL) : NULL;
   }
   if (text.contents)
@@ -80,18 +85,12 @@ static void visit_users(struct scan *scan, const char *folder, const char *name)
   visit(scan, is_folder(top) ? path_join(scan->arena, folder, name) : top, BY_CONTENT);
 }
 
-static void visit_library(struct scan *scan, const char *library, const char *path) {
-  if (!text_listed(scan->found->libraries, library) && is_file(path))
-    list_add(scan->arena, &scan->found->libraries, library);
-  visit(scan, path, WITH_ITS_LIBRARY);
-}
-
 /* conda's toolkit shares its folder with whatever else is installed. */
 static void visit_toolkit(struct scan *scan, const struct text *from, const char *folder,
                           const char *name) {
   const char *top = first_folder(scan->arena, name), *path = path_join(scan->arena, folder, name);
   if (from->watch == WITH_ITS_LIBRARY || text_has_word(nvidia_libraries, top))
-    visit_library(scan, top[0] == '.' ? path : path_join(scan->arena, folder, top), path);
+    visit(scan, path, WITH_ITS_LIBRARY);
   else if (text_equal(top, name) || text_equal(top, "."))
     visit(scan, path, BY_STAMP);
   else if (is_folder(path_join(scan->arena, folder, top)))
@@ -145,6 +144,7 @@ bool includes_find(struct arena *arena, const struct compile_request *request,
          strstr(text->contents, "?\?/") || strstr(text->contents, "?\?=")))
       scan.certain = false;
   }
+  found->libraries = text_join(arena, scan.libraries, "\n");
   found->libraries_stamp = libraries_stamp(arena, found->libraries);
   return scan.certain;
 }

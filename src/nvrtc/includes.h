@@ -9,9 +9,8 @@ struct includes {
   /* These two lists have paths, each followed by its state. */
   struct list contents; /* the user's files, and other libraries' inside a toolkit */
   struct list stamps;   /* the toolkit's own, such as cuda_fp16.h */
-  /* The folders of CUB, libcu++ and the like, and one stamp for all that is in them. */
-  struct list libraries;
-  const char *libraries_stamp;
+  /* The many files of CUB, libcu++ and the like, a line for each, and one stamp for them all. */
+  const char *libraries, *libraries_stamp;
 };
 
 /* Returns false if the output depends on more than these files. */

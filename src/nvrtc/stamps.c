@@ -21,20 +21,14 @@ const char *stamp_of(struct arena *arena, const char *path) {
   return text_format(arena, "%" PRIu64 " %" PRId64, info.size, info.modified);
 }
 
-static void add_file(struct arena *arena, struct digest *digest, const char *path) {
-  const char *line = text_format(arena, "%s %s", path, stamp_of(arena, path));
-  digest_add(digest, (struct bytes){line, strlen(line)});
-}
-
-const char *libraries_stamp(struct arena *arena, struct list libraries) {
+const char *libraries_stamp(struct arena *arena, const char *paths) {
   struct digest *digest = digest_begin(arena);
-  for (size_t i = 0; i < libraries.count; i++) {
-    add_file(arena, digest, libraries.items[i]);
-    struct walk walk = folder_walk(arena, libraries.items[i], "*");
-    for (size_t j = 0; j < walk.files.count; j++)
-      add_file(arena, digest, walk.files.items[j]);
-    for (size_t j = 0; j < walk.links.count; j++)
-      add_file(arena, digest, walk.links.items[j]);
+  digest_add(digest, (struct bytes){paths, strlen(paths)});
+  for (size_t length; *paths; paths += length + (paths[length] != 0)) {
+    length = strcspn(paths, "\n");
+    struct file_info info = file_info(text_slice(arena, paths, length));
+    const uint64_t state[] = {info.size, (uint64_t)info.modified};
+    digest_add(digest, (struct bytes){(const char *)state, sizeof state});
   }
   return digest_end(arena, digest);
 }
@@ -57,10 +51,10 @@ static void believe(const char *stamp) {
   lock_release(LOCK_CACHE);
 }
 
-bool libraries_unchanged(struct arena *arena, struct list libraries, const char *stamp) {
-  if (!libraries.count || is_believed(stamp))
+bool libraries_unchanged(struct arena *arena, const char *paths, const char *stamp) {
+  if (!*paths || is_believed(stamp))
     return true;
-  if (!text_equal(libraries_stamp(arena, libraries), stamp))
+  if (!text_equal(libraries_stamp(arena, paths), stamp))
     return false;
   believe(stamp);
   return true;

@@ -7,11 +7,11 @@
 
 const char *stamp_of(struct arena *arena, const char *path);
 
-/* One stamp for every file under those paths. */
-const char *libraries_stamp(struct arena *arena, struct list libraries);
+/* One stamp for those paths, which have a line each. */
+const char *libraries_stamp(struct arena *arena, const char *paths);
 
-/* CUB alone reaches a thousand headers, and to look at each takes fifty times as long as the rest
+/* CUB alone reaches a thousand headers, and to look at each takes twenty times as long as the rest
    of a cache hit. So a stamp that held is believed for one more second. */
-bool libraries_unchanged(struct arena *arena, struct list libraries, const char *stamp);
+bool libraries_unchanged(struct arena *arena, const char *paths, const char *stamp);
 
 #endif

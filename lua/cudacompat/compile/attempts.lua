@@ -1,5 +1,6 @@
 -- What is tried, and in which order, until a source compiles. Each failure's log says what is worth trying next.
 local headers = require "cudacompat.compile.headers"
+local hints = require "cudacompat.compile.hints"
 local kernel_names = require "cudacompat.compile.kernel_names"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -167,6 +168,9 @@ function attempts.compile(job)
     ---@cast log string
     if not best_log or is_readers_fault or attempts.errors_in(log) < attempts.errors_in(best_log) then
       best, best_log = attempt, log
+    end
+    if job.chosen.nvrtc and not involves_reader(log) and hints.has_host_function(log) then
+      return nil, log, code
     end
     local amendment = not is_readers_fault and amendment_after(job, attempt, log)
     if not amendment and not is_readers_fault then

@@ -2,7 +2,6 @@
 local arguments = require "cudacompat.base.arguments"
 local cache = require "cudacompat.compile.cache"
 local core = require "cudacompat.base.core"
-local kernel_names = require "cudacompat.compile.kernel_names"
 local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
 local maps = require "cudacompat.base.maps"
@@ -13,6 +12,7 @@ local requests = require "cudacompat.compile.requests"
 
 local attempts = lazy "cudacompat.compile.attempts"
 local hints = lazy "cudacompat.compile.hints"
+local kernel_names = lazy "cudacompat.compile.kernel_names"
 local nvcc_choice = lazy "cudacompat.compile.nvcc_choice"
 
 local builds = {}
@@ -198,7 +198,9 @@ function builds.build(caller, source, options, goal)
     end
   end
 
-  local kernels = lists.filter(names, kernel_names.is_expression)
+  local kernels = lists.filter(names, function(name)
+    return kernel_names.is_expression(name)
+  end)
   local interest = { only_named = caller == "kernel" and kernels[1] ~= nil, pointees = caller == "compile" }
   local task = { request = request, kernels = kernels, interest = interest }
   local outcome = (options.compiler == "nvcc" and with_nvcc or with_either)(task, options, goal)

@@ -81,6 +81,12 @@ local signs_of_host_code = {
 }
 
 ---@param log string NVRTC's
+---@return boolean
+function hints.has_host_function(log)
+  return log:find("host functions are not allowed", 1, true) ~= nil
+end
+
+---@param log string NVRTC's
 ---@return string? reason why its source is one for nvcc
 function hints.why_nvcc(log)
   local has_host_code = lists.any(signs_of_host_code, function(sign)

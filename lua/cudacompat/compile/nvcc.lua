@@ -102,14 +102,15 @@ end
 ---@param job cudacompat.Compilation
 ---@param words string[]
 ---@param product string the file that it is to make
+---@param tool? string in the place of nvcc
 ---@return string? contents
 ---@return string log
 ---@return string? code
-local function run(job, words, product)
+local function run(job, words, product, tool)
   local compiler, workshop = job.chosen.nvcc, job.workshop
   ---@cast compiler cudacompat.Nvcc
   ---@cast workshop string
-  local command = lists.join({ compiler.path }, compiler.is_host_named and { "-ccbin", compiler.host }, words)
+  local command = lists.join({ tool or compiler.path }, not tool and compiler.is_host_named and { "-ccbin", compiler.host }, words)
   local log, ending, reason, status = core.run(command, nvcc.SECONDS, workshop)
   if ending == "timed-out" then
     return nil, ("%s did not finish in %g seconds"):format(compiler.path, nvcc.SECONDS), "nvcc-failed"
@@ -124,14 +125,20 @@ local function run(job, words, product)
   return contents, log
 end
 
----@param rule string as make reads it
+---nvcc's -MD lists these same lines, after running the preprocessor a second time.
+---@param preprocessed string
 ---@param workshop string
 ---@return string[] paths
-local function dependencies_in(rule, workshop)
-  local found = {}
-  for line in rule:gsub("^.- : ", ""):gmatch "[^\r\n]+" do
-    local path = line:gsub("%s*\\?$", ""):gsub("^%s+", ""):gsub("\\ ", " ")
-    found[#found + 1] = paths.is_absolute(path) and not path:find(workshop, 1, true) and path or nil
+local function dependencies_in(preprocessed, workshop)
+  local found, seen, at = {}, {}, preprocessed:find("\n#", 1, true)
+  while at do
+    local spelt = preprocessed:match('^%l* %d+ "([^\r\n]*)"', at + 2)
+    if spelt and not seen[spelt] then
+      local path = paths.forward((spelt:gsub("\\(.)", "%1")))
+      seen[spelt] = true
+      found[#found + 1] = paths.is_absolute(path) and not path:find(workshop, 1, true) and path or nil
+    end
+    at = preprocessed:find("\n#", at + 2, true)
   end
   return found
 end
@@ -151,13 +158,14 @@ function nvcc.compile(job, order)
   if problem then
     return nil, problem --[[@as string]], "bad-input"
   end
-  local front = lists.join(options, { "-Xcompiler", quoted("@" .. workshop .. "/host-options"), stem .. ".cu" })
-  local words = { "-arch=" .. target, "-ptx", "-o", stem .. ".ptx", "-MD", "-MF", stem .. ".d" }
+  local front = lists.join(options, { "-Xcompiler", quoted("@" .. workshop .. "/host-options"), stem .. ".cu", "--keep", "--keep-dir", workshop })
+  local words = { "-arch=" .. target, "-ptx", "-o", stem .. ".ptx" }
   local assembly, log, failure = run(job, lists.join(words, front), stem .. ".ptx")
   if not assembly then
     return nil, log, failure
   end
-  local output = { symbols = {}, dependencies = dependencies_in(files.read(stem .. ".d", 64) or "", workshop) }
+  local preprocessed = files.read(workshop .. "/source.cpp1.ii", MOST_MEGABYTES) or ""
+  local output = { symbols = {}, dependencies = dependencies_in(preprocessed, workshop) }
   output.ptx = assembly:gsub("\n%.[^\n]- cudacompat_name_(%d+) = ([^\n]*);", function(index, address)
     output.symbols[tonumber(index)] = address:match "%((.*)%)" or address
     return ""
@@ -165,13 +173,15 @@ function nvcc.compile(job, order)
   local more = ""
   if lists.position(order.options, "-dlto") or lists.position(order.options, "--dlink-time-opt") then
     files.write(stem .. ".cu", source_of(order, ""))
-    words = { "-arch=" .. target:gsub("^%l+", "lto"), "-fatbin", "-o", stem .. ".fatbin", "--keep", "--keep-dir", workshop }
+    words = { "-arch=" .. target:gsub("^%l+", "lto"), "-fatbin", "-o", stem .. ".fatbin" }
     output.ptx, output.lto, more, failure = nil, run(job, lists.join(words, front), workshop .. "/source.ltoir")
     log = ""
   elseif target:find "^sm_" then
     files.write(stem .. ".ptx", output.ptx)
-    words = { "-arch=" .. target, "-cubin", "-o", stem .. ".cubin", stem .. ".ptx" }
-    output.cubin, more, failure = run(job, lists.join(words, options), stem .. ".cubin")
+    words = { "-arch=" .. target, "-o", stem .. ".cubin", stem .. ".ptx" }
+    -- nvcc would first try out its host compiler again, and is needed only to translate options.
+    local ptxas = not options[1] and job.chosen.nvcc.ptxas or nil
+    output.cubin, more, failure = run(job, lists.join(words, options, { not ptxas and "-cubin" or nil }), stem .. ".cubin", ptxas)
   end
   output.log = log .. more
   return not failure and output or nil, failure and output.log, failure

@@ -17,6 +17,7 @@ local VARIABLES = "NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS NVCC_CCBIN CPATH CPLUS_I
 ---@field path string
 ---@field version string
 ---@field versions string all that the cache has to tell apart
+---@field ptxas? string its path, unless a variable gives nvcc options
 ---@field host? string the host compiler's path
 ---@field is_host_named boolean nvcc would not run that one by itself
 
@@ -50,9 +51,6 @@ local function choose(places, job, policy)
     policy = policy,
     objection = function(toolkit)
       local _, reason, failure = target_for(toolkit)
-      if not reason and facts.older(toolkit.version, "10.2") then
-        reason, failure = "cannot list the files that it reads, which came with CUDA 10.2", "toolkit-incomplete"
-      end
       return reason and ("%s %s."):format(facts.toolkit_label(toolkit), reason), failure
     end,
   })
@@ -69,6 +67,7 @@ local function choose(places, job, policy)
     nvcc = {
       path = toolkit.components.nvcc.path,
       version = version,
+      ptxas = not table.concat(settings, "", 1, 2):find "%S" and (toolkit.components.ptxas or {}).path or nil,
       versions = version .. "\n" .. table.concat(settings, "\n"),
       host = toolchain.compiler and toolchain.compiler.path or nil,
       is_host_named = toolchain.replaced,

@@ -1,8 +1,10 @@
 -- Which NVRTCs can do a job, best first; or why none can, and what to install.
 local choice = require "cudacompat.discover.choice"
 local core = require "cudacompat.base.core"
-local cuda_packages = require "cudacompat.packaging.cuda_packages"
+local lazy = require "cudacompat.base.lazy"
 local lists = require "cudacompat.base.lists"
+
+local cuda_packages = lazy "cudacompat.packaging.cuda_packages"
 
 local nvrtc_choice = {}
 

@@ -1,5 +1,6 @@
 -- The C++ that tells the types of kernels and globals, in the compile that makes them. PTX would tell
 -- only their widths. Templates reduce a type to numbers, which are then read off a mangled name.
+-- Late is always 0, and keeps the compiler from working out a type that nobody asks about.
 -- A struct's fields are left to the debug information, which takes a second compile.
 -- The probe stands before the user's source, out of reach of the user's macros.
 local type_probe = {}
@@ -40,7 +41,7 @@ struct $class<C<T>, $numbers<(sizeof(C<T>) != 2 * sizeof(T) || T(0.5) == 0) + 0 
   : $made<@complex, 2, C<T>, T> {};
 template <class T, bool = __is_enum(T)> struct $other : $class<T> {};
 template <class T> struct $other<T, true> : $of<__underlying_type(T)> {};
-template <class T> struct $plain : $other<T> {};
+template <class T, int Late = 0> struct $plain : $other<T> {};
 
 template <class T> struct $item { typedef T type; };
 template <class T, decltype(sizeof(0)) N> struct $item<T[N]> : $item<T> {};
@@ -57,8 +58,8 @@ template <class T> struct $bare<const volatile T> : $plain<T> {};
 template <class T> struct $of : $bare<T> {};
 template <class T, decltype(sizeof(0)) N> struct $of<T[N]> : $made<@array, N, T[N], T> {};
 
-#define $ONE(T, K) template <> struct $plain<T> : $head<K, 0, T> {};
-#define $VECTOR(V, N, T) template <> struct $plain<V> : $made<@array, N, V, T> {};
+#define $ONE(T, K) template <int Late> struct $plain<T, Late> : $head<K, Late, T> {};
+#define $VECTOR(V, N, T) template <int Late> struct $plain<V, Late> : $made<@array, N + Late, V, T> {};
 #define $ALL(T, V, K) $ONE(T, K) $VECTOR(V##2, 2, T) $VECTOR(V##3, 3, T) $VECTOR(V##4, 4, T)
 #if __CUDACC_VER_MAJOR__ >= 13
 #pragma nv_diagnostic push
@@ -107,7 +108,7 @@ local function finished(code)
   for number, kind in pairs(type_probe.kinds) do
     numbers[kind] = tostring(number)
   end
-  for name in ("A B C K N R T V t Parts type"):gmatch "%S+" do
+  for name in ("A B C K N R T V t Late Parts type"):gmatch "%S+" do
     prefixed[name] = "$" .. name
   end
   code = code:gsub("@([%w_]+)", numbers):gsub("[%w_$]+", prefixed):gsub("%$", "cudacompat_")
