@@ -110,7 +110,8 @@ describe("the Lua source #once", function()
   it("is lazy only where a benchmark then loads less", function()
     local cluster = hosts.cluster 'return { version = 1, inventory = "fleet.json" }'
     local command = 'require("cudacompat.cli").main { %s }'
-    local submission = 'require("cudacompat.hosts.slurm_submissions").answer(%q, { type = "sbatch", gpus = "1", wrap = "./app" })'
+    local submission =
+      'require("cudacompat.hosts.slurm_submissions").answer(%q, { type = "sbatch", gpus = "1", wrap = "./app" })'
     submission = submission:format(cluster .. "/policy.lua")
     local gains = {}
     for _, scenario in ipairs {

@@ -22,12 +22,17 @@ describe("run", function()
   end)
 
   it("keeps the order of two streams that share a file", function()
-    local ran = shell [["$0" run -- sh -c 'for n in $(seq 200); do echo $n; echo $n >&2; done' 2>&1 | uniq | wc -l]]
+    local ran =
+      shell [["$0" run -- sh -c 'for n in $(seq 200); do echo $n; echo $n >&2; done' 2>&1 | uniq | wc -l]]
     assert.equal(200, tonumber(ran.out))
   end)
 
   it("gives the command a terminal where it has one itself", function()
-    local ran = shell(([[%s -qec "$0 run -- sh -c 'test -t 1 && test -t 2 && echo yes'" /dev/null]]):format(needs.program "script"))
+    local ran = shell(
+      ([[%s -qec "$0 run -- sh -c 'test -t 1 && test -t 2 && echo yes'" /dev/null]]):format(
+        needs.program "script"
+      )
+    )
     assert.equal("yes\r\n", ran.out)
   end)
 
@@ -52,7 +57,8 @@ describe("run", function()
   end)
 
   it("explains from the start and the end of an output of any length #once", function()
-    local script = [[ulimit -v 400000; "$0" run --json -- sh -c 'echo Cuda compilation tools, release 11.2, V11.2.67
+    local script =
+      [[ulimit -v 400000; "$0" run --json -- sh -c 'echo Cuda compilation tools, release 11.2, V11.2.67
       yes | head -c 600000000; echo "nvcc fatal : Unsupported gpu architecture compute_89"; exit 1' | wc -c]]
     local ran = shell(script)
     assert.equal(600000100, tonumber(ran.out))

@@ -86,11 +86,19 @@ for kinds in ["cubin", "ptx"], ["cubin"]:
     hit,
     both
   )
-  bench.note("cache hit: times faster than cuda.core's, cubin alone", cubin / hit, "%.3f ms, %.3f ms", hit, cubin)
+  bench.note(
+    "cache hit: times faster than cuda.core's, cubin alone",
+    cubin / hit,
+    "%.3f ms, %.3f ms",
+    hit,
+    cubin
+  )
 
   local folder = system.folder()
   local source = system.write(folder .. "/sort.cu", SOURCE)
-  local script = ('assert(require("cudacompat").compile(io.open(%q):read "*a", { arch = "sm_86", env = os.getenv "VIRTUAL_ENV" }).cubin)'):format(source)
+  local script = ('assert(require("cudacompat").compile(io.open(%q):read "*a", { arch = "sm_86", env = os.getenv "VIRTUAL_ENV" }).cubin)'):format(
+    source
+  )
   local python = [[
 import sys
 from cuda.core import Program, ProgramOptions
@@ -113,5 +121,12 @@ if cache.get(key) is None:
     process { system.interpreter, "-e", script },
     process { peers .. "/bin/python", "-c", python, source, include, folder .. "/theirs" }
   )
-  bench.report("cache hit: times faster than cuda.core's, from the start", theirs / ours, ">= 20", "%.1f ms, %.0f ms", ours, theirs)
+  bench.report(
+    "cache hit: times faster than cuda.core's, from the start",
+    theirs / ours,
+    ">= 20",
+    "%.1f ms, %.0f ms",
+    ours,
+    theirs
+  )
 end

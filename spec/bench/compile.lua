@@ -3,8 +3,10 @@ local bench = require "spec.bench.bench"
 local needs = require "spec.support.needs"
 local system = require "spec.support.system"
 
-local SMALL = 'extern "C" __global__ void k(float *x, int n) { if (threadIdx.x < n) x[threadIdx.x] = sinf(*x); }'
-local STRUCT = "struct Image { int n; float *x; }; __global__ void k(Image a) { a.x[threadIdx.x] = sinf(a.n); }"
+local SMALL =
+  'extern "C" __global__ void k(float *x, int n) { if (threadIdx.x < n) x[threadIdx.x] = sinf(*x); }'
+local STRUCT =
+  "struct Image { int n; float *x; }; __global__ void k(Image a) { a.x[threadIdx.x] = sinf(a.n); }"
 local CUB = [[
 #include <cub/block/block_radix_sort.cuh>
 extern "C" __global__ void sort(int *x) {
@@ -44,7 +46,14 @@ local function measure(title, target, rounds, source)
   ]]):format(source, system.folder(), rounds),
     { env = { VIRTUAL_ENV = needs.nvrtc() or nil, CUDA_HOME = needs.toolkit "conda-12.9" } }
   )
-  bench.report("first compile, " .. title, ours / alone, target, "%.0f ms, %.0f ms", 1000 * ours, 1000 * alone)
+  bench.report(
+    "first compile, " .. title,
+    ours / alone,
+    target,
+    "%.0f ms, %.0f ms",
+    1000 * ours,
+    1000 * alone
+  )
 end
 
 measure("a small kernel: time over NVRTC's", "<= 1.25", 30, SMALL)

@@ -126,36 +126,66 @@ local function module_tree(folder, count)
   for index = 1, count do
     local root = system.make_folder(("%s/software/%d/bin"):format(folder, index)):sub(1, -5)
     system.link("/bin/true", root .. "/bin/tool")
-    local text = ('setenv("EBROOT%d", %q)\nprepend_path("PATH", %q)\nprepend_path("LD_LIBRARY_PATH", %q)\n'):format(index, root, root .. "/bin", root .. "/lib")
+    local text = ('setenv("EBROOT%d", %q)\nprepend_path("PATH", %q)\nprepend_path("LD_LIBRARY_PATH", %q)\n'):format(
+      index,
+      root,
+      root .. "/bin",
+      root .. "/lib"
+    )
     local loads = ('depends_on "package%d/1"\n'):format(index % 20 + 1):rep(index > 20 and 3 or 0)
-    system.write(("%s/modules/package%d/1.lua"):format(folder, index), 'whatis "A package"\n' .. text .. loads)
+    system.write(
+      ("%s/modules/package%d/1.lua"):format(folder, index),
+      'whatis "A package"\n' .. text .. loads
+    )
   end
   return { MODULEPATH = folder .. "/modules" }
 end
 
 local tree = module_tree(system.folder(), 1236)
 local spider, mapping = bench.in_turn(3, function()
-  return bench.process(1, { "/usr/share/lmod/lmod/libexec/spider", "-o", "spider-json", tree.MODULEPATH }, tree)
+  return bench.process(
+    1,
+    { "/usr/share/lmod/lmod/libexec/spider", "-o", "spider-json", tree.MODULEPATH },
+    tree
+  )
 end, function()
   return bench.process(1, { bench.command, "policy", "modules" }, tree)
 end)
-bench.report("policy modules: time over Lmod's spider, 1,236 modules", mapping / spider, "<= 3", "%.1f s, %.1f s", mapping / 1000, spider / 1000)
+bench.report(
+  "policy modules: time over Lmod's spider, 1,236 modules",
+  mapping / spider,
+  "<= 3",
+  "%.1f s, %.1f s",
+  mapping / 1000,
+  spider / 1000
+)
 
 if bench.toolkit("slurm", "sbatch's hook") and bench.toolkit("env-torch-2.6", "sbatch's hook") then
   local home = job_homes.new()
   system.cli({ "policy", "modules", "-o", home .. "/map.json" }, { env = tree })
-  system.write(home .. "/job.sh", "#!/bin/bash\n#SBATCH -G 1\nmodule load package30\nsource venv/bin/activate\npython t.py\n")
+  system.write(
+    home .. "/job.sh",
+    "#!/bin/bash\n#SBATCH -G 1\nmodule load package30\nsource venv/bin/activate\npython t.py\n"
+  )
   local script = [[
     export XDG_CACHE_HOME=$PWD/cache; grep -v CliFilter slurm.conf >bare.conf
     sbatch --hold job.sh >/dev/null 2>&1; sleep 3; sbatch --hold job.sh 2>&1 | grep -q 'kept off' || exit
     for round in 1 2 3 4 5; do for settings in bare slurm; do SLURM_CONF=$PWD/$settings.conf %s 20 sbatch --hold job.sh; done; done
   ]]
   local times = { math.huge, math.huge }
-  local printed = hosts.slurm(home, job_homes.nodes(home), script:format(bench.program "timer"), { cli = true })
+  local printed =
+    hosts.slurm(home, job_homes.nodes(home), script:format(bench.program "timer"), { cli = true })
   for bare, hooked in printed:gmatch "(%S+) %S+\n(%S+) %S+" do
     times = { math.min(times[1], tonumber(bare)), math.min(times[2], tonumber(hooked)) }
   end
-  bench.report("sbatch's hook: time over sbatch without it", times[2] / times[1], "<= 5", "%.1f ms, %.1f ms", times[2], times[1])
+  bench.report(
+    "sbatch's hook: time over sbatch without it",
+    times[2] / times[1],
+    "<= 5",
+    "%.1f ms, %.1f ms",
+    times[2],
+    times[1]
+  )
 end
 
 for index = 1, 500 do

@@ -173,7 +173,10 @@ describe("a compile that fails", function()
   end)
 
   it("names a kernel that is not there, and input that is not source", function()
-    assert.matches("there is no kernel 'absent'; there are k", compile(EMPTY, { kernels = { "absent" } }).message)
+    assert.matches(
+      "there is no kernel 'absent'; there are k",
+      compile(EMPTY, { kernels = { "absent" } }).message
+    )
     assert.matches("UTF-16", compile("\255\254k\0", {}).message, 1, true)
     assert.matches("byte 255", compile("// \255\n__global__ void k() {}", {}).message, 1, true)
     local folder = system.folder()

@@ -43,7 +43,8 @@ end
 -- A struct is left out if the compiler gives its variable another size than its own sizeof; and so are its neighbours if
 -- the compiler breaks down on its initialiser.
 local function by_initialisers(drawn, options)
-  local variables = drawn.each "__device__ $name of$name = $initializer; __device__ char size$name[sizeof($name)];\n"
+  local variables =
+    drawn.each "__device__ $name of$name = $initializer; __device__ char size$name[sizeof($name)];\n"
   local lines, texts = {}, {}
   for line in variables:gmatch "[^\n]+" do
     lines[#lines + 1] = line
@@ -91,7 +92,9 @@ local function compare(drawn, expected, options)
       stored[index] = { hex(buffer), hex(assert(cuda.buffer(buffer:type(), buffer:totable()))) }
     end
     return stored
-  ]]):format(system.write(folder .. "/given", json.encode { source = source, options = options, cases = cases })),
+  ]]):format(
+      system.write(folder .. "/given", json.encode { source = source, options = options, cases = cases })
+    ),
     { gpus = options.arch == "sm_120" and "NVIDIA GeForce RTX 5090:12.0:32607" or nil }
   )
   local launches, compared = test_driver.launches(), 0

@@ -19,7 +19,10 @@ end
 describe("a source #once", function()
   it("goes to NVRTC where that can take it, and to nvcc where only that can", function()
     local compiled = assert(compile(HOSTED, { defines = { VALUE = 1 } }))
-    assert.same({ "nvcc", "float *", "12.9" }, { compiled.compiler, compiled.kernels.k.signature, compiled.nvcc.version:sub(1, 4) })
+    assert.same(
+      { "nvcc", "float *", "12.9" },
+      { compiled.compiler, compiled.kernels.k.signature, compiled.nvcc.version:sub(1, 4) }
+    )
     assert.is_nil(compiled.nvrtc)
     assert.matches("^\127ELF", compiled.cubin)
     assert.not_matches("cudacompat_name", compiled.ptx)
@@ -53,8 +56,14 @@ describe("a source #once", function()
       { machine = needs.machine(), env = { VIRTUAL_ENV = needs.toolkit "wheel-12.4" } }
     )
     assert.matches("This source needs nvcc.* create .*cuda%-nvcc", message)
-    assert.matches("needs nvcc.*found no nvcc in", select(2, compile(HOSTED, { env = needs.toolkit "wheel-12.4" })))
-    assert.not_matches("nvcc", select(2, compile("__global__ void k() { typo; }", { env = needs.toolkit "wheel-12.4" })))
+    assert.matches(
+      "needs nvcc.*found no nvcc in",
+      select(2, compile(HOSTED, { env = needs.toolkit "wheel-12.4" }))
+    )
+    assert.not_matches(
+      "nvcc",
+      select(2, compile("__global__ void k() { typo; }", { env = needs.toolkit "wheel-12.4" }))
+    )
   end)
 
   it("goes to nvcc if this NVRTC would drop its anonymous struct", function()
@@ -148,7 +157,7 @@ describe("under nvcc #once", function()
 
   it("names and macros stay text, and no file is left behind", function()
     local folder, temporary = system.folder(), system.folder "a space"
-    local odd = folder .. "/$(touch made), `touch made` \"x"
+    local odd = folder .. '/$(touch made), `touch made` "x'
     system.write(odd .. "/odd.h", "#define VALUE sizeof TEXT")
     local compiled, refusal = system.lua(
       ([[
@@ -182,7 +191,15 @@ describe("under nvcc #once", function()
 
   it("the command says which compiler it used", function()
     local folder = system.folder()
-    local words = { "compile", system.write(folder .. "/k.cu", HOSTED), "-o", folder .. "/k.cubin", "--arch", "sm_80", "-DVALUE=1" }
+    local words = {
+      "compile",
+      system.write(folder .. "/k.cu", HOSTED),
+      "-o",
+      folder .. "/k.cubin",
+      "--arch",
+      "sm_80",
+      "-DVALUE=1",
+    }
     local options = { env = { CUDA_HOME = needs.toolkit "conda-12.9" } }
     assert.matches("compiled for sm_80 with .*/nvcc", system.cli(words, options).err)
     assert.equal("nvcc", system.json(words, options).compiler)

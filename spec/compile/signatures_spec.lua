@@ -176,7 +176,10 @@ describe("a signature", function()
         #include <complex>
         struct Scaled { float by; std::complex<float> z; };
         __global__ void k(Scaled s, std::complex<float> *z) { *z = s.z * s.z; }]]
-      assert.equal("struct Scaled(12) { float by @0, complex64 z @4 }, complex64 *", kernel(source, {}, toolkit).declaration)
+      assert.equal(
+        "struct Scaled(12) { float by @0, complex64 z @4 }, complex64 *",
+        kernel(source, {}, toolkit).declaration
+      )
     end
   end)
 
@@ -245,7 +248,10 @@ describe("a signature", function()
   end)
 
   it("has no fields for a struct that only a constructor can fill", function()
-    assert.equal("struct S(16)", kernel("struct S { __device__ virtual void f() {} int a; }; __global__ void k(S) {}").declaration)
+    assert.equal(
+      "struct S(16)",
+      kernel("struct S { __device__ virtual void f() {} int a; }; __global__ void k(S) {}").declaration
+    )
   end)
 
   it("comes with code that is no debug build, and from the cache the second time", function()

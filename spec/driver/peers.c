@@ -37,7 +37,8 @@ CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc *access, si
   for (size_t i = 0; i < count; i++) {
     REQUIRE(access[i].location.type == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(are_peers(device_of(owner), access[i].location.id), CUDA_ERROR_INVALID_DEVICE);
-    owner->pool_admits[access[i].location.id] = access[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    owner->pool_admits[access[i].location.id] =
+        access[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
   }
   return CUDA_SUCCESS;
 }
@@ -46,5 +47,6 @@ bool is_in_reach(CUcontext context, const struct object *memory) {
   CUcontext owner = memory->context;
   if (owner == context || memory->origin == PINNED || memory->origin == MANAGED)
     return true;
-  return memory->origin == IN_POOL ? owner->pool_admits[device_of(context)] : context->reaches[device_of(owner)];
+  return memory->origin == IN_POOL ? owner->pool_admits[device_of(context)]
+                                   : context->reaches[device_of(owner)];
 }

@@ -19,7 +19,8 @@ describe("a log alone", function()
     local finding = first "panic: CUDA_ERROR_LAUNCH_FAILED"
     assert.matches("^Most likely", finding.summary)
     assert.equal("cudacompat selftest", finding.step)
-    finding = first 'File "/e/lib/python3.11/site-packages/a/b.py", line 1\nRuntimeError: No CUDA GPUs are available'
+    finding =
+      first 'File "/e/lib/python3.11/site-packages/a/b.py", line 1\nRuntimeError: No CUDA GPUs are available'
     assert.equal("cudacompat doctor --env /e", finding.step)
   end)
 
@@ -38,13 +39,26 @@ describe("a log alone", function()
       local fix = first(line .. "\n" .. message).fixes[1]
       return fix.command
     end
-    assert.matches("%-%-framework pytorch", fix_after 'File "/e/lib/python3.11/site-packages/torch/nn/a.py", line 1')
-    assert.matches("^/e/bin/python .*%-%-no%-binary mmcv", fix_after 'File "/e/lib/python3.11/site-packages/mmcv/a.py", line 1')
+    assert.matches(
+      "%-%-framework pytorch",
+      fix_after 'File "/e/lib/python3.11/site-packages/torch/nn/a.py", line 1'
+    )
+    assert.matches(
+      "^/e/bin/python .*%-%-no%-binary mmcv",
+      fix_after 'File "/e/lib/python3.11/site-packages/mmcv/a.py", line 1'
+    )
     assert.equal("cudacompat flags", fix_after "./solver")
-    assert.matches("TensorRT", first("a.cpp:1:10: fatal error: NvInfer.h: No such file or directory").fixes[1].summary)
-    local isolated = "Collecting flash-attn\n  Getting requirements to build wheel ... error\nModuleNotFoundError: No module named 'torch'"
+    assert.matches(
+      "TensorRT",
+      first("a.cpp:1:10: fatal error: NvInfer.h: No such file or directory").fixes[1].summary
+    )
+    local isolated =
+      "Collecting flash-attn\n  Getting requirements to build wheel ... error\nModuleNotFoundError: No module named 'torch'"
     assert.matches("%-%-no%-build%-isolation flash%-attn$", first(isolated).fixes[1].command)
-    assert.equal("not-cuda", first("Traceback (most recent call last):\nModuleNotFoundError: No module named 'torch'").code)
+    assert.equal(
+      "not-cuda",
+      first("Traceback (most recent call last):\nModuleNotFoundError: No module named 'torch'").code
+    )
   end)
 
   it("has the cure offered that its message states, unless that could load or run something", function()
@@ -57,7 +71,8 @@ describe("a log alone", function()
   end)
 
   it("tells Torch7 which CUDA its source compiles with", function()
-    local finding = first "/c/lib/THC/THCAtomics.cuh(97): error: cannot overload functions distinguished by return type alone"
+    local finding =
+      first "/c/lib/THC/THCAtomics.cuh(97): error: cannot overload functions distinguished by return type alone"
     assert.matches("only with CUDA 9.2 or earlier", finding.summary)
   end)
 end)
@@ -90,9 +105,21 @@ describe("a log with its machine", function()
 
   it("has the program that had no kernel read #once", function()
     local folder = system.folder()
-    system.write(folder .. "/k.cu", '__global__ void k() {}\nint main() { k<<<1, 1>>>(); puts("CUDA error: no kernel image is available"); return 1; }')
-    system.output({ needs.toolkit "conda-12.9" .. "/bin/nvcc", "-include", "cstdio", "-gencode=arch=compute_70,code=sm_70", "k.cu" }, { cwd = folder })
-    local ran = system.cli({ "run", "--gpu", "A100", "--driver", "570.26", "--", "./a.out" }, { cwd = folder })
+    system.write(
+      folder .. "/k.cu",
+      '__global__ void k() {}\nint main() { k<<<1, 1>>>(); puts("CUDA error: no kernel image is available"); return 1; }'
+    )
+    system.output({
+      needs.toolkit "conda-12.9" .. "/bin/nvcc",
+      "-include",
+      "cstdio",
+      "-gencode=arch=compute_70,code=sm_70",
+      "k.cu",
+    }, { cwd = folder })
+    local ran = system.cli(
+      { "run", "--gpu", "A100", "--driver", "570.26", "--", "./a.out" },
+      { cwd = folder }
+    )
     assert.matches("No code in a.out runs on .-A100.-a.out: sm_70", ran.err)
   end)
 
@@ -101,10 +128,16 @@ describe("a log with its machine", function()
     fixtures.toolkit(folder .. "/cuda", "12.4.131")
     system.write(folder .. "/other/include/cusparse.h", "")
     system.write(folder .. "/other/include/cuda_runtime_api.h", "#define CUDART_VERSION 13000\n")
-    local log = ("%s/cuda/bin/nvcc -c k.cu\n%s/other/include/cusparse.h(9): error: identifier \"cudaEmulation\" is undefined"):format(folder, folder)
+    local log = ('%s/cuda/bin/nvcc -c k.cu\n%s/other/include/cusparse.h(9): error: identifier "cudaEmulation" is undefined'):format(
+      folder,
+      folder
+    )
     local finding = here(log, { machine = machine })[1]
     assert.equal("headers-mixed", finding.code)
-    assert.matches("cusparse.h, which a build with CUDA 12.4.131 .* would take from CUDA 13.0", finding.summary)
+    assert.matches(
+      "cusparse.h, which a build with CUDA 12.4.131 .* would take from CUDA 13.0",
+      finding.summary
+    )
   end)
 end)
 
@@ -114,7 +147,8 @@ describe("the goal of building #once", function()
     system.link(needs.toolkit "conda-12.9", machine .. "/opt/cuda-12.9")
     fixtures.toolkit(machine .. "/opt/cuda-13.0", "13.0.88")
     local options = { machine = machine, hide = "/usr/local/include/*", env = env }
-    return system.json({ "doctor", "--goal", "build", "--env", needs.toolkit "env-torch-2.6" }, options), options
+    return system.json({ "doctor", "--goal", "build", "--env", needs.toolkit "env-torch-2.6" }, options),
+      options
   end
 
   it("is judged by the nvcc that PyTorch would run, and by the headers that it would get", function()
@@ -124,7 +158,8 @@ describe("the goal of building #once", function()
     local options
     report, options = doctor { PATH = "/opt/cuda-13.0/bin:/usr/bin:/bin", CUDA_HOME = "/opt/cuda-12.9" }
     assert.matches("includes cuda_runtime_api.h, cublas_v2.h, cusparse.h", report.findings[1].summary)
-    local settings = system.json({ "env", "--for", "pytorch", "--env", needs.toolkit "env-torch-2.6" }, options)
+    local settings =
+      system.json({ "env", "--for", "pytorch", "--env", needs.toolkit "env-torch-2.6" }, options)
     assert.not_equal("broken", doctor(maps.merged(options.env, settings)).verdict)
   end)
 
@@ -138,6 +173,9 @@ describe("the goal of building #once", function()
 
   it("has env say what to install where nothing suits", function()
     local words = { "env", "--for", "pytorch", "--env", needs.toolkit "env-torch-2.6" }
-    assert.matches("cuda%-version=12.4 cuda%-nvcc%-impl", system.cli(words, { machine = needs.machine() }).err)
+    assert.matches(
+      "cuda%-version=12.4 cuda%-nvcc%-impl",
+      system.cli(words, { machine = needs.machine() }).err
+    )
   end)
 end)

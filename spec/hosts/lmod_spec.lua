@@ -29,7 +29,8 @@ describe("Lmod's module command #once", function()
 
   it("lets a job that declares its CUDA unknown load any, and names that way out", function()
     assert.matches("cuda=unknown", module("module load CUDA/13.0.0", on_volta).err)
-    local declared = { SLURM_JOB_ID = "1", SLURMD_NODENAME = "v07", SLURM_JOB_GPUS = "0", CUDACOMPAT_CUDA = "unknown" }
+    local declared =
+      { SLURM_JOB_ID = "1", SLURMD_NODENAME = "v07", SLURM_JOB_GPUS = "0", CUDACOMPAT_CUDA = "unknown" }
     assert.equal("CUDA/13.0.0\n", module("module load CUDA/13.0.0; echo $LOADEDMODULES", declared).out)
   end)
 

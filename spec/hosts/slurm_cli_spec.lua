@@ -42,10 +42,45 @@ echo == log; grep -o 'action=[a-z-]* code=[a-z-]*' controller.log | xargs
 local function image_of(home)
   local root = system.folder "root"
   system.make_folder(root .. "/etc")
-  system.output { "sh", "-c", 'cp -al "$0" "$1" 2>/dev/null || cp -a "$0/." "$1"', needs.toolkit "env-torch-2.6", root .. "/opt" }
+  system.output {
+    "sh",
+    "-c",
+    'cp -al "$0" "$1" 2>/dev/null || cp -a "$0/." "$1"',
+    needs.toolkit "env-torch-2.6",
+    root .. "/opt",
+  }
   -- Of a published build, only the small files are read.
-  system.output { "find", root, "-type", "f", "-size", "+300k", "-name", "*.so*", "-exec", "sh", "-c", 'rm "$@"; touch "$@"', "sh", "{}", "+" }
-  system.output { needs.program "mksquashfs", root, home .. "/image.squashfs", "-quiet", "-noD", "-noF", "-wildcards", "-e", "... include", "... triton", "... sympy", "... *.a" }
+  system.output {
+    "find",
+    root,
+    "-type",
+    "f",
+    "-size",
+    "+300k",
+    "-name",
+    "*.so*",
+    "-exec",
+    "sh",
+    "-c",
+    'rm "$@"; touch "$@"',
+    "sh",
+    "{}",
+    "+",
+  }
+  system.output {
+    needs.program "mksquashfs",
+    root,
+    home .. "/image.squashfs",
+    "-quiet",
+    "-noD",
+    "-noF",
+    "-wildcards",
+    "-e",
+    "... include",
+    "... triton",
+    "... sympy",
+    "... *.a",
+  }
   sifs.wrap(needs.toolkit "apptainer" .. "/bin/apptainer", home .. "/image.squashfs", home .. "/image.sif")
   system.output { "rm", "-rf", root, home .. "/image.squashfs" }
 end
@@ -53,7 +88,10 @@ end
 local function answers(home, options)
   local said = {}
   os.remove(home .. "/job_submit.lua")
-  local script = ("CUDACOMPAT=%s/bin/cudacompat\n%s"):format(select(2, hosts.preamble("slurm", options.release)), COMMANDS)
+  local script = ("CUDACOMPAT=%s/bin/cudacompat\n%s"):format(
+    select(2, hosts.preamble("slurm", options.release)),
+    COMMANDS
+  )
   local printed = hosts.slurm(home, job_homes.nodes(home), script, options)
   for name, text in (printed .. "\n== "):gsub("\n== ", "\n\1== "):gmatch "== (%a+)\n([^\1]*)" do
     said[name] = text
@@ -65,50 +103,68 @@ local STEERED = "^Partition=gpu Features=%(sm_70|sm_80%)"
 
 for release, name in pairs { slurm = "22.05", ["slurm-24.11"] = "24.11 #full" } do
   for _, has_controller in ipairs { true, false } do
-    describe(("the hook in Slurm %s #once, %s"):format(name, has_controller and "with the controller's" or "alone"), function()
-      local said
+    describe(
+      ("the hook in Slurm %s #once, %s"):format(name, has_controller and "with the controller's" or "alone"),
+      function()
+        local said
 
-      lazy_setup(function()
-        local home = job_homes.new()
-        image_of(home)
-        said = answers(home, { release = release, cli = true, controller = has_controller })
-        os.remove(home .. "/image.sif")
-      end)
-
-      for _, case in ipairs {
-        { "steers by the environment, and not by the module", "steered", STEERED .. ".*no kernels for NVIDIA RTX PRO" },
-        { "drops a preference that cannot be met", "prefers", STEERED .. ".*prefer is dropped" },
-        { "admits what runs", "runs", "^Partition=volta Features=%(null%)[^\n]*\n$" },
-        { "refuses what cannot, and names a partition", "refused", "^rejected.*no%-kernel%-image.*in the partition ampere or gpu or volta" },
-        { "follows the script's arguments, and drops a partition", "partitions", "^Partition=volta " },
-        { "reads a SIF", "image", STEERED .. ".*image.sif" },
-        { "says nothing of an unknown CUDA where any runs", "safe", "^Partition=ampere[^\n]*\n$" },
-        { "puts a declaration first", "declared", "^Partition=blackwell[^\n]*\n$" },
-        { "judges srun's command in the active environment", "srun", "cudacompat: PyTorch 2.6.0 has no kernels" },
-        { "warns salloc's user of that environment", "salloc", "It may not run. PyTorch 2.6.0" },
-        { "leaves a script on standard input to Slurm", "piped", "^Submitted" },
-        { "shares Slurm's partitions with policy evaluate", "evaluated", "^deny.*partition ampere or gpu" },
-        { "only warns in that mode", "wouldnot", "^Partition=blackwell.*no kernels" },
-        { "lets a job through when a file does not answer", "slow", "^Partition=ampere" },
-      } do
-        it(case[1], function()
-          assert.matches(case[3], said[case[2]])
+        lazy_setup(function()
+          local home = job_homes.new()
+          image_of(home)
+          said = answers(home, { release = release, cli = true, controller = has_controller })
+          os.remove(home .. "/image.sif")
         end)
-      end
 
-      it("says each thing once", function()
-        for name, text in pairs { steered = "no kernels", unknown = "not known which", would = "no kernels" } do
-          assert.equal(1, select(2, said[name]:gsub(text, "")), said[name])
+        for _, case in ipairs {
+          {
+            "steers by the environment, and not by the module",
+            "steered",
+            STEERED .. ".*no kernels for NVIDIA RTX PRO",
+          },
+          { "drops a preference that cannot be met", "prefers", STEERED .. ".*prefer is dropped" },
+          { "admits what runs", "runs", "^Partition=volta Features=%(null%)[^\n]*\n$" },
+          {
+            "refuses what cannot, and names a partition",
+            "refused",
+            "^rejected.*no%-kernel%-image.*in the partition ampere or gpu or volta",
+          },
+          { "follows the script's arguments, and drops a partition", "partitions", "^Partition=volta " },
+          { "reads a SIF", "image", STEERED .. ".*image.sif" },
+          { "says nothing of an unknown CUDA where any runs", "safe", "^Partition=ampere[^\n]*\n$" },
+          { "puts a declaration first", "declared", "^Partition=blackwell[^\n]*\n$" },
+          {
+            "judges srun's command in the active environment",
+            "srun",
+            "cudacompat: PyTorch 2.6.0 has no kernels",
+          },
+          { "warns salloc's user of that environment", "salloc", "It may not run. PyTorch 2.6.0" },
+          { "leaves a script on standard input to Slurm", "piped", "^Submitted" },
+          { "shares Slurm's partitions with policy evaluate", "evaluated", "^deny.*partition ampere or gpu" },
+          { "only warns in that mode", "wouldnot", "^Partition=blackwell.*no kernels" },
+          { "lets a job through when a file does not answer", "slow", "^Partition=ampere" },
+        } do
+          it(case[1], function()
+            assert.matches(case[3], said[case[2]])
+          end)
         end
-      end)
 
-      if has_controller then
-        it("leaves the user's comment, judges a move, and logs what it did or would do", function()
-          assert.matches("Comment=project=x mine\n", said.steered)
-          assert.equal("rejected\n", said.moved)
-          assert.matches("^action=steer code=no%-kernel%-image.*action=would%-steer.*action=would%-refuse", said.log)
+        it("says each thing once", function()
+          for name, text in pairs { steered = "no kernels", unknown = "not known which", would = "no kernels" } do
+            assert.equal(1, select(2, said[name]:gsub(text, "")), said[name])
+          end
         end)
+
+        if has_controller then
+          it("leaves the user's comment, judges a move, and logs what it did or would do", function()
+            assert.matches("Comment=project=x mine\n", said.steered)
+            assert.equal("rejected\n", said.moved)
+            assert.matches(
+              "^action=steer code=no%-kernel%-image.*action=would%-steer.*action=would%-refuse",
+              said.log
+            )
+          end)
+        end
       end
-    end)
+    )
   end
 end

@@ -12,7 +12,10 @@ describe("a job on a cluster of V100, A100 and Blackwell #once", function()
 
   lazy_setup(function()
     home = job_homes.new()
-    system.write(home .. "/setup.sh", 'HERE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)\nuse() { . "$HERE/$1/bin/activate"; }\n')
+    system.write(
+      home .. "/setup.sh",
+      'HERE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)\nuse() { . "$HERE/$1/bin/activate"; }\n'
+    )
     system.write(home .. "/.bashrc", "case $- in *i*) ;; *) return ;; esac\nsource ~/plain/bin/activate\n")
     system.write(home .. "/stage.sh", '#!/bin/bash\nsource "$1/bin/activate"\nexec python train.py\n')
     system.write(home .. "/.conda/environments.txt", home .. "/conda/envs/old\n")
@@ -32,7 +35,10 @@ describe("a job on a cluster of V100, A100 and Blackwell #once", function()
   -- The features that it is steered to, and what becomes of it on the Blackwell alone.
   local function fate(script, env)
     local steered, bound = evaluate(script, {}, env), evaluate(script, { "--nodes", "b01" }, env)
-    return ("%s %s"):format(steered.features and table.concat(steered.features, "|") or "anywhere", bound.action)
+    return ("%s %s"):format(
+      steered.features and table.concat(steered.features, "|") or "anywhere",
+      bound.action
+    )
   end
 
   local FIRM, SOFT, UNKNOWN = "sm_70|sm_80 deny", "sm_70|sm_80 warn", "anywhere warn"
@@ -103,22 +109,35 @@ describe("a job on a cluster of V100, A100 and Blackwell #once", function()
     assert.same({}, core.list(home, "[a-e]"))
   end)
 
-  it("is told of a module that would work, and warned of an unknown CUDA only where one could fail", function()
-    local refused = evaluate("module load cuda/13.0; ./other", { "--nodes", "v01" })
-    assert.same({ "deny", "cuda/12.4" }, { refused.action, refused.instead.module })
-    assert.equal("allow", evaluate("./other", { "--nodes", "a01" }).action)
-    assert.matches("dropped Tesla V100.*add a line #CUDACOMPAT", evaluate("./other", { "--nodes", "v01" }).reasons[1].message)
-    local open = evaluate("#CUDACOMPAT framework=pytorch=2.8.0\npython t.py", { "--nodes", "b01" })
-    assert.same({ "warn", "framework-unknown" }, { open.action, open.reasons[1].code })
-  end)
+  it(
+    "is told of a module that would work, and warned of an unknown CUDA only where one could fail",
+    function()
+      local refused = evaluate("module load cuda/13.0; ./other", { "--nodes", "v01" })
+      assert.same({ "deny", "cuda/12.4" }, { refused.action, refused.instead.module })
+      assert.equal("allow", evaluate("./other", { "--nodes", "a01" }).action)
+      assert.matches(
+        "dropped Tesla V100.*add a line #CUDACOMPAT",
+        evaluate("./other", { "--nodes", "v01" }).reasons[1].message
+      )
+      local open = evaluate("#CUDACOMPAT framework=pytorch=2.8.0\npython t.py", { "--nodes", "b01" })
+      assert.same({ "warn", "framework-unknown" }, { open.action, open.reasons[1].code })
+    end
+  )
 
   it("is one of a replay's totals", function()
-    local scripts = { a = "-w v01\n./app", b = "\n./app", c = "-w a01\n./app", d = "\n./other", e = "\n./app" }
+    local scripts =
+      { a = "-w v01\n./app", b = "\n./app", c = "-w a01\n./app", d = "\n./other", e = "\n./app" }
     for name, text in pairs(scripts) do
-      system.write(("%s/past/%s"):format(home, name), "#!/bin/sh\n#SBATCH -G 1 " .. text:gsub("%./", home .. "/"))
+      system.write(
+        ("%s/past/%s"):format(home, name),
+        "#!/bin/sh\n#SBATCH -G 1 " .. text:gsub("%./", home .. "/")
+      )
     end
     system.write(home .. "/past/f", "#!/bin/sh\n#SBATCH -n 1\n./app\n")
-    local printed = system.cli({ "policy", "evaluate", "policy.lua", "--script", "past", "--script", "absent" }, { cwd = home }).out
+    local printed = system.cli(
+      { "policy", "evaluate", "policy.lua", "--script", "past", "--script", "absent" },
+      { cwd = home }
+    ).out
     assert.matches(
       "admitted +1 *\nsteered +2 +no%-kernel%-image 2\nrefused +1 +no%-kernel%-image 1\nunknown +1 +toolkit%-unknown 1\nno GPU +1 *\nunread +1",
       printed
@@ -128,16 +147,25 @@ describe("a job on a cluster of V100, A100 and Blackwell #once", function()
 
   it("shows its parts to a rule", function()
     local rule = 'function(facts) return "warn", facts.parts[1].name .. " " .. facts.parts[1].cubin[1] end'
-    system.write(home .. "/rule.lua", ('return { version = 1, inventory = "fleet.json", rules = { %s } }'):format(rule))
+    system.write(
+      home .. "/rule.lua",
+      ('return { version = 1, inventory = "fleet.json", rules = { %s } }'):format(rule)
+    )
     local path = system.write(home .. "/job.sh", "venv/bin/python t.py\n")
-    assert.matches("pytorch 50", system.cli({ "policy", "evaluate", "rule.lua", "--script", path }, { cwd = home }).out)
+    assert.matches(
+      "pytorch 50",
+      system.cli({ "policy", "evaluate", "rule.lua", "--script", path }, { cwd = home }).out
+    )
   end)
 
   it("goes by the targets that a site states for a module, whose unknown keys are reported", function()
     local map = json.decode(system.read(home .. "/map.json"))
     map.corrections = { ["gcc/12"] = { arch = "7.0" }, ["gcc/13"] = { gpu = ">=7.0", parts = "mine" } }
     system.write(home .. "/corrected/map.json", json.encode(map))
-    local path = system.write(home .. "/corrected/policy.lua", 'return { version = 1, inventory = "../fleet.json", module_map = "map.json" }')
+    local path = system.write(
+      home .. "/corrected/policy.lua",
+      'return { version = 1, inventory = "../fleet.json", module_map = "map.json" }'
+    )
     local shown = system.cli { "policy", "show", path }
     assert.same({ 2, "gcc/13, the key 'gpu' is unknown" }, { shown.status, shown.err:match "gcc/13[^\n]*" })
     local script = system.write(home .. "/job.sh", "module load gcc/12\nsolve\n")
@@ -149,8 +177,14 @@ describe("a job on a cluster of V100, A100 and Blackwell #once", function()
       return system.cli({ "fleet", "change", "--driver", driver, "--policy", policy }, { cwd = home }).out
     end
     assert.matches("a01: breaks cuda/13.0: ", change("570.26", "policy.lua"))
-    system.write(home .. "/older/fleet.json", (system.read(home .. "/fleet.json"):gsub("580.65.06", "570.26"):gsub('"13.0"', '"12.8"')))
-    system.write(home .. "/older/policy.lua", 'return { version = 1, inventory = "fleet.json", module_map = "../map.json" }')
+    system.write(
+      home .. "/older/fleet.json",
+      (system.read(home .. "/fleet.json"):gsub("580.65.06", "570.26"):gsub('"13.0"', '"12.8"'))
+    )
+    system.write(
+      home .. "/older/policy.lua",
+      'return { version = 1, inventory = "fleet.json", module_map = "../map.json" }'
+    )
     assert.matches("a01: mends cuda/13.0\n", change("580.65.06", "older/policy.lua"))
   end)
 end)
@@ -158,7 +192,10 @@ end)
 describe("a word of a script that has a caller", function()
   it("is what bash makes of it, or has a hole", function()
     local folder = core.real_path(system.folder())
-    system.write(folder .. "/sub/set.sh", 'HERE="$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")"; FIRST=$1\n')
+    system.write(
+      folder .. "/sub/set.sh",
+      'HERE="$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")"; FIRST=$1\n'
+    )
     local prelude = 'source sub/set.sh given; A=(x "y"); A+=(z); B=b; B+=c; E=; cd sub; shift; : ${D:=$B/d}\n'
     for word, is_known in pairs {
       ["$HERE/$FIRST"] = true,
@@ -169,9 +206,18 @@ describe("a word of a script that has a caller", function()
       ["$(echo a) ${B/b/c} $((1 + 1)) ${#B} $RANDOM"] = false,
     } do
       local script = prelude .. "echo " .. word
-      local commands = core.script_commands(script, { "job", "p", "q", "r" }, { "PWD=" .. folder, "HOME=/h" }, {}, true)
+      local commands = core.script_commands(
+        script,
+        { "job", "p", "q", "r" },
+        { "PWD=" .. folder, "HOME=/h" },
+        {},
+        true
+      )
       local read = table.concat(commands[#commands].words, " ", 2)
-      local real = system.output({ "bash", "-c", script, "job", "p", "q", "r" }, { cwd = folder, env = { HOME = "/h" } })
+      local real = system.output(
+        { "bash", "-c", script, "job", "p", "q", "r" },
+        { cwd = folder, env = { HOME = "/h" } }
+      )
       assert.equal(is_known and real or (shells.HOLE .. " "):rep(5):sub(1, -2), read, word)
     end
   end)

@@ -26,7 +26,10 @@ describe("a bound launch", function()
       assert(scale:bind({ count = 1 }, x, 1, 1))
       return raised(scale.bind, scale, { count = 1 }, x, 1, 1.5), failure(scale:bind({ grid = 1, block = 2048 }, x, 1, 1)).code
     ]]
-    assert.same({ "scale: argument 3 (int32): 1.5 is not a whole number", "launch-limit" }, { mistake, limit })
+    assert.same(
+      { "scale: argument 3 (int32): 1.5 is not a whole number", "launch-limit" },
+      { mistake, limit }
+    )
     assert.same({}, test_driver.launches())
   end)
 

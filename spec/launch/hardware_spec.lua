@@ -56,8 +56,12 @@ describe("on a GPU #gpu", function()
     assert.same({ { tag = 1, mass = 2, at = { 4, 0, 0 } }, { tag = 2, mass = 3, at = { 5, 1, 1 } } }, bodies)
   end)
 
-  it("a bound launch repeats, from bytes whose signature is their symbol's, with dynamic shared memory", function()
-    assert.same({ 30 }, run [==[
+  it(
+    "a bound launch repeats, from bytes whose signature is their symbol's, with dynamic shared memory",
+    function()
+      assert.same(
+        { 30 },
+        run [==[
       local cubin = cuda.compile("__global__ void add(int *x, int n) { extern __shared__ int s[]; *s = n; *x += *s; }").cubin
       local x = cuda.buffer("int", 1)
       local add = assert(cuda.kernel(cubin, "add"):bind({ grid = 1, block = 1, shared = 4 }, x, 3))
@@ -65,23 +69,30 @@ describe("on a GPU #gpu", function()
         assert(add())
       end
       return x:totable()
-    ]==])
-  end)
+    ]==]
+      )
+    end
+  )
 
   it("a global in a namespace is written under LTO", function()
-    assert.same({ 7 }, run [==[
+    assert.same(
+      { 7 },
+      run [==[
       local module = assert(cuda.module("namespace n { __device__ int v; } __global__ void k(int *x) { *x = n::v++; }", { lto = true }))
       local x = cuda.buffer("int", 1)
       assert(module:global("n::v"):write { 7 } and module:kernel("k"):launch({ grid = 1, block = 1 }, x))
       return x:totable()
-    ]==])
+    ]==]
+    )
   end)
 
   it("a second GPU copies on a stream, and uses the first one's pinned and managed buffers", function()
     if not needs.gpu()[2] then
       return pending "needs two GPUs"
     end
-    assert.same({ device = { 6 }, pinned = { 6 }, managed = { 6 } }, run [==[
+    assert.same(
+      { device = { 6 }, pinned = { 6 }, managed = { 6 } },
+      run [==[
       local twice, results = cuda.kernel("__global__ void twice(int *x) { *x *= 2; }", "twice", { device = 1 }), {}
       local on = { grid = 1, block = 1, stream = cuda.stream { device = 1 } }
       for _, memory in ipairs { "device", "pinned", "managed" } do
@@ -95,7 +106,8 @@ describe("on a GPU #gpu", function()
         results[memory] = here:totable()
       end
       return results
-    ]==])
+    ]==]
+    )
   end)
 
   it("a kernel can use all of the shared memory", function()

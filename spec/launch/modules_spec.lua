@@ -33,7 +33,10 @@ describe("a module", function()
       { name = "scale(float *)", symbol = "_Z5scalePf", signature = "float *" },
       { name = "sum<short, 3>", symbol = "_Z3sumIsLi3EEvPT_S0_", signature = "int16 *, int16" },
     }, kernels)
-    assert.same({ "double", "float *", "struct(4) *, uint32", "int16 *, int16", "int16 *, int16", "float *" }, found)
+    assert.same(
+      { "double", "float *", "struct(4) *, uint32", "int16 *, int16", "int16 *, int16", "float *" },
+      found
+    )
   end)
 
   it("suggests a name, and lists overloads", function()
@@ -73,10 +76,13 @@ describe("a module", function()
 
   it("finds a global in a namespace under LTO", function()
     assert.same({ "int32", "short2" }, {
-      test_driver.run([[
+      test_driver.run(
+        [[
         local module = assert(cuda.module("namespace n { __device__ int v; static __device__ short2 w; } __global__ void k() { n::v += n::w.x++; }", { lto = true }))
         return assert(module:global "n::v"):type(), assert(module:global "n::w"):type()
-      ]], { nvrtc = needs.toolkit "conda-12.9", cuda = 12090 }),
+      ]],
+        { nvrtc = needs.toolkit "conda-12.9", cuda = 12090 }
+      ),
     })
   end)
 end)

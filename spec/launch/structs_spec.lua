@@ -101,7 +101,11 @@ describe("a struct", function()
   end)
 
   it("keeps the buffers in it alive, however they are linked, and is refused once one is closed", function()
-    assert.same({ "1", true, "follows: argument 1 (struct(16) align(8) *): it leads to a closed buffer, by way of others" }, {
+    assert.same({
+      "1",
+      true,
+      "follows: argument 1 (struct(16) align(8) *): it leads to a closed buffer, by way of others",
+    }, {
       run [[
         local follows, head = module:kernel "follows", false
         for _ = 1, 50 do
@@ -123,7 +127,12 @@ end)
 
 describe("module:type", function()
   it("takes any of the source's types, used or not", function()
-    assert.same({ "struct Pair(4) { int16 a @0, int16 b @2 }", "double", "float3", "cuda.module: the source has no type 'Bdoy'; did you mean Body?" }, {
+    assert.same({
+      "struct Pair(4) { int16 a @0, int16 b @2 }",
+      "double",
+      "float3",
+      "cuda.module: the source has no type 'Bdoy'; did you mean Body?",
+    }, {
       run [[return module:type("Pair<short>").declaration, module:type "real", module:type "float3", raised(module.type, module, "Bdoy")]],
     })
   end)

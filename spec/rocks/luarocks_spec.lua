@@ -210,9 +210,18 @@ describe("a rock of the type cuda #once", function()
   it("builds the wrapped example, and warns that this machine's GPU cannot run it", function()
     local env = needs.driver { gpus = "7.5" }
     env.PATH, env.CUDA_ARCHS = needs.program("cmake"):match "^(.*)/" .. ":/usr/bin:/bin", "90"
-    system.output { "sh", "-c", 'rm "$1"/* && cp "$0"/* "$1"', system.checkout .. "/examples/wrapped_rock", source }
+    system.output {
+      "sh",
+      "-c",
+      'rm "$1"/* && cp "$0"/* "$1"',
+      system.checkout .. "/examples/wrapped_rock",
+      source,
+    }
     local printed = make({}, { env = env })
-    assert.same({ "90" }, assert(cuda.inspect(built "libscale", { gpus = { "H100" } }), printed).files[1].cubin)
+    assert.same(
+      { "90" },
+      assert(cuda.inspect(built "libscale", { gpus = { "H100" } }), printed).files[1].cubin
+    )
     assert.matches("warning: it will not run on this machine's [^\n]*capability 7.5", printed)
   end)
 

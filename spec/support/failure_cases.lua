@@ -23,7 +23,9 @@ setup(name="ext", version="1", ext_modules=[CUDAExtension("ext", ["bind.cpp", "k
 ]],
     ["ext/pyproject.toml"] = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n',
     ["ext/k.cu"] = "#include <cusparse.h>\n" .. KERNEL,
-    ["ext/bind.cpp"] = "#include <Python.h>\n" .. (headers or "#include <cuda_runtime_api.h>\n#include <cusolverDn.h>\n") .. [[
+    ["ext/bind.cpp"] = "#include <Python.h>\n"
+      .. (headers or "#include <cuda_runtime_api.h>\n#include <cusolverDn.h>\n")
+      .. [[
 static PyModuleDef module = {PyModuleDef_HEAD_INIT, "ext"};
 PyMODINIT_FUNC PyInit_ext(void) { return PyModule_Create(&module); }
 ]],
@@ -34,15 +36,19 @@ local BUILD = "uv pip install --no-build-isolation ./ext && python -c 'import to
 local HELPERS = "uv pip install setuptools ninja"
 
 local function rock(build, files)
-  files["k-1-1.rockspec"] = ('package = "k"; version = "1-1"; source = { url = "." }; build = %s'):format(build)
+  files["k-1-1.rockspec"] = ('package = "k"; version = "1-1"; source = { url = "." }; build = %s'):format(
+    build
+  )
   return files
 end
 
 local ROCK = "luarocks --tree tree make"
 
-local OLD, NEW, NEWEST = { ["cuda-12.4"] = "conda-12.4" }, { ["cuda-12.9"] = "conda-12.9" }, { ["cuda-13.0"] = "conda-13.0" }
+local OLD, NEW, NEWEST =
+  { ["cuda-12.4"] = "conda-12.4" }, { ["cuda-12.9"] = "conda-12.9" }, { ["cuda-13.0"] = "conda-13.0" }
 local BOTH = { ["cuda-12.4"] = "conda-12.4", ["cuda-13.0"] = "conda-13.0" }
-local ON_OLD, ON_NEW, ON_NEWEST = "PATH=/opt/cuda-12.4/bin:$PATH", "PATH=/opt/cuda-12.9/bin:$PATH", "PATH=/opt/cuda-13.0/bin:$PATH"
+local ON_OLD, ON_NEW, ON_NEWEST =
+  "PATH=/opt/cuda-12.4/bin:$PATH", "PATH=/opt/cuda-12.9/bin:$PATH", "PATH=/opt/cuda-13.0/bin:$PATH"
 local GCC_15 = [[for name in gcc g++ c++ cc; do ln -s "$TOOLKITS"/gcc-15/bin/*-gnu-$name bin/$name; done]]
 local WITH_GCC_15 = { ["cuda-12.9"] = "conda-12.9", gcc = "gcc-15" }
 local NO_COMPILER = "/usr/bin/*g++* /usr/bin/*gcc* /usr/bin/c++ /usr/bin/cc /usr/bin/clang*"

@@ -31,7 +31,10 @@ tail -n 12 log | cut -c 1-300; echo "RESULT not cured"
 local function python_for(case, home)
   local root = home .. "/env"
   if case.env == "bare" then
-    system.output({ needs.program "python3", "-m", "venv", root }, { env = { PATH = os.getenv "PATH", HOME = os.getenv "HOME" } })
+    system.output(
+      { needs.program "python3", "-m", "venv", root },
+      { env = { PATH = os.getenv "PATH", HOME = os.getenv "HOME" } }
+    )
   elseif case.env then
     system.output { "cp", "-al", needs.toolkit(case.env), root }
   end
@@ -49,34 +52,46 @@ function failures.try(case)
     system.link(needs.toolkit(folder), machine .. "/opt/" .. name)
   end
   local headers = case.local_headers
-    and system.output { "sh", "-c", 'ls -d "$0"/lib/*/site-packages/nvidia/cu13/include', needs.toolkit(case.local_headers) }
+    and system.output {
+      "sh",
+      "-c",
+      'ls -d "$0"/lib/*/site-packages/nvidia/cu13/include',
+      needs.toolkit(case.local_headers),
+    }
   if headers then
     system.output { "cp", "-rs", headers, system.make_folder(machine .. "/usr/local") }
   end
   for name, text in pairs(case.files or {}) do
     system.write(home .. "/" .. name, text)
   end
-  for _, program in ipairs { needs.program "micromamba", needs.toolkit "uv" .. "/bin/uv", system.prefix .. "/bin/cudacompat" } do
+  for _, program in ipairs {
+    needs.program "micromamba",
+    needs.toolkit "uv" .. "/bin/uv",
+    system.prefix .. "/bin/cudacompat",
+  } do
     system.link(program, home .. "/bin/" .. program:match "[^/]*$")
   end
   local env = python_for(case, home)
-  local session = system.run({ "unshare", "--user", "--map-user=1000", "--map-group=1000", "bash", "-c", SESSION }, {
-    machine = machine,
-    hide = "/usr/local/include/* " .. (case.hide or ""),
-    cwd = home,
-    env = maps.merged(environments.network_settings(), {
-      HOME = home,
-      PATH = table.concat(lists.present(env and env .. "/bin", home .. "/bin", "/usr/bin:/bin"), ":"),
-      VIRTUAL_ENV = env,
-      UV_CACHE_DIR = cache .. "/.uv",
-      MAMBA_ROOT_PREFIX = cache .. "/.mamba",
-      TOOLKITS = cache,
-      COMMAND = case.command,
-      PREPARE = case.make or "",
-      SHELL_HAS = case.shell or "",
-      UNDER_RUN = case.under_run and "1" or "",
-    }),
-  })
+  local session = system.run(
+    { "unshare", "--user", "--map-user=1000", "--map-group=1000", "bash", "-c", SESSION },
+    {
+      machine = machine,
+      hide = "/usr/local/include/* " .. (case.hide or ""),
+      cwd = home,
+      env = maps.merged(environments.network_settings(), {
+        HOME = home,
+        PATH = table.concat(lists.present(env and env .. "/bin", home .. "/bin", "/usr/bin:/bin"), ":"),
+        VIRTUAL_ENV = env,
+        UV_CACHE_DIR = cache .. "/.uv",
+        MAMBA_ROOT_PREFIX = cache .. "/.mamba",
+        TOOLKITS = cache,
+        COMMAND = case.command,
+        PREPARE = case.make or "",
+        SHELL_HAS = case.shell or "",
+        UNDER_RUN = case.under_run and "1" or "",
+      }),
+    }
+  )
   system.output { "rm", "-rf", home }
   return session.out:match "RESULT ([^\n]*)" or "no result", session.out .. session.err
 end

@@ -52,7 +52,10 @@ function hosts.slurm(folder, nodes, script, options)
   needs.program "ip"
   needs.user_namespace()
   system.write(folder .. "/nodes.conf", nodes)
-  for name, is_wanted in pairs { ["job_submit.lua"] = options.controller ~= false, ["cli_filter.lua"] = options.cli } do
+  for name, is_wanted in pairs {
+    ["job_submit.lua"] = options.controller ~= false,
+    ["cli_filter.lua"] = options.cli,
+  } do
     if is_wanted then
       system.write(folder .. "/" .. name, example(name, "slurm", folder, options.examples, options.release))
     end

@@ -24,7 +24,10 @@ PartitionName=blackwell Nodes=b01
 function job_homes.environment(prefix, real, is_condas)
   local site = prefix .. "/lib/python3.11/site-packages"
   if real then
-    system.link(system.output { "sh", "-c", 'echo "$0"/lib/python3*/site-packages', needs.toolkit(real) }, site)
+    system.link(
+      system.output { "sh", "-c", 'echo "$0"/lib/python3*/site-packages', needs.toolkit(real) },
+      site
+    )
   else
     system.make_folder(site)
   end
@@ -36,7 +39,8 @@ function job_homes.environment(prefix, real, is_condas)
 end
 
 function job_homes.program(path, ...)
-  local source = system.write(path .. ".cu", "__global__ void k(int *x) { *x = 1; }\nint main() { k<<<1, 1>>>(0); }\n")
+  local source =
+    system.write(path .. ".cu", "__global__ void k(int *x) { *x = 1; }\nint main() { k<<<1, 1>>>(0); }\n")
   local targets = lists.map({ ... }, function(target)
     return ("-gencode=arch=compute_%d,code=sm_%d"):format(target, target)
   end)
@@ -48,7 +52,9 @@ end
 -- The folder is the cluster's, the user's home, and where jobs are submitted from. Its PyTorch, in `venv` and in conda's
 -- `old`, has kernels for the V100 and the A100; `app` has some for the A100 alone.
 function job_homes.new(settings)
-  local home = hosts.cluster(('return { version = 1, inventory = "fleet.json", module_map = "map.json", %s }'):format(settings or ""))
+  local home = hosts.cluster(
+    ('return { version = 1, inventory = "fleet.json", module_map = "map.json", %s }'):format(settings or "")
+  )
   local fleet = cuda.fleet()
   for name, node in pairs(NODES) do
     fleet:merge({ version = 1, gpus = { { name = node[1] } }, driver = { version = node[2] } }, name)
@@ -79,7 +85,8 @@ end
 
 -- What slurm.conf says of that cluster.
 function job_homes.nodes(home)
-  return system.cli({ "fleet", "features", home .. "/fleet.json" }).out:gsub("\n", " CPUs=8 Gres=gpu:4\n") .. PARTITIONS
+  return system.cli({ "fleet", "features", home .. "/fleet.json" }).out:gsub("\n", " CPUs=8 Gres=gpu:4\n")
+    .. PARTITIONS
 end
 
 return job_homes

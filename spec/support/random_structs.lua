@@ -35,7 +35,8 @@ return function(seed, with_disputed)
   local function integer(row, bits)
     bits = math.min(bits or row[2], 44) -- JSON keeps 14 digits
     return scalar(row[1], function()
-      local value = (random.below(2 ^ 26) * 2 ^ 26 + random.below(2 ^ 26)) % 2 ^ bits - (row[3] and 2 ^ (bits - 1) or 0)
+      local value = (random.below(2 ^ 26) * 2 ^ 26 + random.below(2 ^ 26)) % 2 ^ bits
+        - (row[3] and 2 ^ (bits - 1) or 0)
       return value, ("%.0fLL"):format(value)
     end)
   end
@@ -117,7 +118,9 @@ return function(seed, with_disputed)
       leaves = leaves,
       text = ("{ %s }"):format(table.concat(texts, " ")),
       set = function(values, place, code)
-        for _, each in ipairs(is_union and { with_disputed and members[1] or random.pick(members) } or members) do
+        for _, each in
+          ipairs(is_union and { with_disputed and members[1] or random.pick(members) } or members)
+        do
           each.set(values, place, code)
         end
       end,
@@ -167,7 +170,9 @@ return function(seed, with_disputed)
       is_union = is_union,
       has_base = has_base,
       leaves = own.leaves + (base and base.leaves or 0),
-      code = packing == 2 and ("#pragma pack(push, %d)\n%s#pragma pack(pop)\n"):format(random.pick { 1, 2, 4 }, code) or code,
+      code = packing == 2
+          and ("#pragma pack(push, %d)\n%s#pragma pack(pop)\n"):format(random.pick { 1, 2, 4 }, code)
+        or code,
     }
     function type.value(place, statements)
       local values = base and base.value(place, statements) or {}
@@ -184,7 +189,8 @@ return function(seed, with_disputed)
       local value = type.value("s", statements)
       local assignments, literals = {}, {}
       for at, statement in ipairs(statements) do
-        assignments[at], literals[at] = ("%s = %s;"):format(statement.place, statement.literal), statement.literal
+        assignments[at], literals[at] =
+          ("%s = %s;"):format(statement.place, statement.literal), statement.literal
       end
       made[index] = {
         name = type.text,

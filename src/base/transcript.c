@@ -13,7 +13,8 @@ struct transcript *transcript_new(struct arena *arena) {
 void transcript_add(struct transcript *transcript, struct bytes bytes) {
   while (bytes.size) {
     bool at_start = transcript->size < TRANSCRIPT_START;
-    size_t at = at_start ? transcript->size : (transcript->size - TRANSCRIPT_START) % TRANSCRIPT_END;
+    size_t at =
+        at_start ? transcript->size : (transcript->size - TRANSCRIPT_START) % TRANSCRIPT_END;
     size_t piece = smaller(bytes.size, (at_start ? TRANSCRIPT_START : TRANSCRIPT_END) - at);
     memcpy((at_start ? transcript->start : transcript->end) + at, bytes.data, piece);
     transcript->size += piece;

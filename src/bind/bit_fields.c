@@ -7,17 +7,20 @@ static uint64_t widened(uint64_t value, uint64_t bits, const struct element *ele
   return is_negative ? value | high : value & ~high;
 }
 
-SELDOM_CALLED const char *to_bit_field(lua_State *L, int index, const struct shape *field, char *at) {
+SELDOM_CALLED const char *to_bit_field(lua_State *L, int index, const struct shape *field,
+                                       char *at) {
   uint64_t value = 0;
   const char *problem = to_stored(L, index, field->element, &value);
   if (problem)
     return problem;
   value = widened(value, 8 * field->element->size, field->element);
   if (widened(value, field->bits, field->element) != value)
-    return lua_pushfstring(L, "%s does not fit in %d bits", describe_value(L, index), (int)field->bits);
+    return lua_pushfstring(L, "%s does not fit in %d bits", describe_value(L, index),
+                           (int)field->bits);
   unsigned char *bytes = (unsigned char *)at;
   for (unsigned i = 0, bit = field->bit; i < field->bits; i++, bit++)
-    bytes[bit / 8] = (unsigned char)((bytes[bit / 8] & ~(1U << bit % 8)) | (value >> i & 1) << bit % 8);
+    bytes[bit / 8] =
+        (unsigned char)((bytes[bit / 8] & ~(1U << bit % 8)) | (value >> i & 1) << bit % 8);
   return NULL;
 }
 

@@ -12,7 +12,7 @@ struct bound {
   struct kernel_handle *kernel;
   struct handle *module;
   struct gpu *gpu;
-  uint64_t closings; /* the GPU's count when all that it uses was last found open */
+  uint64_t closings;     /* the GPU's count when all that it uses was last found open */
   struct stream *stream; /* NULL for the default one */
   struct launch launch;
   bool is_plain; /* its buffers are on its own GPU, and lead to no others */
@@ -50,7 +50,8 @@ SELDOM_CALLED static void use_in_full(lua_State *L, struct bound *self, struct w
 
 FLATTENED static int bound_launch(lua_State *L) {
   struct bound *self = lua_touserdata(L, lua_upvalueindex(BOUND));
-  struct work work = {.context = &self->gpu->context, .queue = self->stream ? &self->stream->queue : NULL};
+  struct work work = {.context = &self->gpu->context,
+                      .queue = self->stream ? &self->stream->queue : NULL};
   if (lua_gettop(L))
     return refuse(L, self, "a bound launch takes no arguments");
   if (self->closings == self->gpu->closings && !work.context->is_capturing) {
@@ -60,7 +61,8 @@ FLATTENED static int bound_launch(lua_State *L) {
   } else {
     use_in_full(L, self, &work);
   }
-  return push_work_outcome(L, work.context, kernel_launch(&self->kernel->kernel, &self->launch, &work, self->arguments));
+  return push_work_outcome(
+      L, work.context, kernel_launch(&self->kernel->kernel, &self->launch, &work, self->arguments));
 }
 
 /* Pushes the userdata that they lie in. */
@@ -86,7 +88,8 @@ int kernel_bind(lua_State *L) {
   if (!kernel_configure(&kernel->kernel, &launch))
     return push_outcome(L, work.context, false);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  struct bound *self = lua_newuserdata(L, sizeof *self + (size_t)kernel->count * sizeof(void *) + kernel->bytes);
+  struct bound *self =
+      lua_newuserdata(L, sizeof *self + (size_t)kernel->count * sizeof(void *) + kernel->bytes);
   self->kernel = kernel;
   self->module = root_of(&kernel->handle);
   self->gpu = kernel->handle.gpu;

@@ -166,13 +166,16 @@ static bool is_on(const struct buffer *buffer, const struct context *context) {
 /* Work on the buffer that is the first argument, on any stream that the options at `index` name. It
    checks that buffer afresh, as a finalizer may have closed it. Any GPU can work on pinned and
    managed memory, and either of two on a copy between them. */
-static struct work work_on_self(lua_State *L, int index, const char *method, const struct buffer *source) {
+static struct work work_on_self(lua_State *L, int index, const char *method,
+                                const struct buffer *source) {
   struct buffer *self = check_handle(L, 1, &buffer_class);
   const struct buffer *leading =
-      source && self->memory.kind != MEMORY_DEVICE && source->memory.kind == MEMORY_DEVICE ? source : self;
+      source && self->memory.kind != MEMORY_DEVICE && source->memory.kind == MEMORY_DEVICE ? source
+                                                                                           : self;
   struct queue *queue = read_stream(L, index, method);
   struct work work = {.context = queue ? queue->context : leading->memory.context, .queue = queue};
-  if (leading->memory.kind == MEMORY_DEVICE && !is_on(self, work.context) && !(source && is_on(source, work.context)))
+  if (leading->memory.kind == MEMORY_DEVICE && !is_on(self, work.context) &&
+      !(source && is_on(source, work.context)))
     luaL_error(L, "%s: the stream is on another GPU", method);
   struct handle *root = root_of(&self->handle);
   const struct buffer *whole = root->class == &buffer_class ? (struct buffer *)root : NULL;
@@ -201,7 +204,8 @@ static int buffer_type(lua_State *L) {
 }
 
 static void describe(lua_State *L, const struct handle *handle) {
-  static const char *const kinds[] = {[MEMORY_DEVICE] = "", [MEMORY_PINNED] = ", pinned", [MEMORY_MANAGED] = ", managed"};
+  static const char *const kinds[] = {
+      [MEMORY_DEVICE] = "", [MEMORY_PINNED] = ", pinned", [MEMORY_MANAGED] = ", managed"};
   const struct buffer *self = (const struct buffer *)handle;
   char length[sizeof "18446744073709551615"];
   (void)snprintf(length, sizeof length, "%zu", length_of(self));
@@ -213,7 +217,8 @@ static int buffer_pointer(lua_State *L) {
   struct handle *root = root_of(&self->handle);
   /* In a capture nothing can be waited for, and the graph will follow the default stream anyway. */
   if (root->has_default_work && !root->context->is_capturing) {
-    if (!queues_await(root->context, DEFAULT_QUEUE | (root->users & root->context->visitors_queues)))
+    if (!queues_await(root->context,
+                      DEFAULT_QUEUE | (root->users & root->context->visitors_queues)))
       return push_outcome(L, root->context, false);
     root->has_default_work = false;
   }
@@ -262,7 +267,8 @@ static int buffer_fill(lua_State *L) {
     targets_set(L, 1, range, packing.found, self->item.size);
   struct work work = work_on_self(L, 5, "fill", NULL);
   use_handle(L, &work, 1, &self->handle);
-  return finish(arena, push_work_outcome(L, work.context, memory_fill(&work, range, value, self->item.size)));
+  return finish(
+      arena, push_work_outcome(L, work.context, memory_fill(&work, range, value, self->item.size)));
 }
 
 /* Returns the bytes of the range that the arguments give, or NULL. */
@@ -307,7 +313,8 @@ static int buffer_totable(lua_State *L) {
 }
 
 /* All are converted before any is written, so a mistake changes nothing. */
-static const char *packed(lua_State *L, struct arena *arena, const struct buffer *self, struct packing packing, int count) {
+static const char *packed(lua_State *L, struct arena *arena, const struct buffer *self,
+                          struct packing packing, int count) {
   char *bytes = arena_reserve(arena, (size_t)count * self->item.size);
   packing.start = bytes;
   for (int i = 0; i < count; i++) {
@@ -396,7 +403,8 @@ static const luaL_Reg methods[] = {
     {"write", buffer_write},     {"tostring", buffer_tostring},
     {"totable", buffer_totable}, {NULL, NULL},
 };
-const struct handle_class buffer_class = {"cudacompat.buffer", release, methods, buffer_length, describe};
+const struct handle_class buffer_class = {"cudacompat.buffer", release, methods, buffer_length,
+                                          describe};
 
 void open_buffer(lua_State *L) {
   static const luaL_Reg functions[] = {{"buffer", core_buffer},

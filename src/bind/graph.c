@@ -162,7 +162,8 @@ static void use_all_targets(lua_State *L, struct work *work) {
   for (lua_pushnil(L); lua_next(L, -2);) {
     lua_pop(L, 1);
     const struct buffer *buffer = test_handle(L, -1, &buffer_class);
-    const char *problem = buffer && holds_pointers(buffer) ? use_reachable(L, lua_gettop(L), work, true) : NULL;
+    const char *problem =
+        buffer && holds_pointers(buffer) ? use_reachable(L, lua_gettop(L), work, true) : NULL;
     if (problem)
       luaL_error(L, "launch: a buffer of pointers in the graph leads to %s", problem);
   }

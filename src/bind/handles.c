@@ -91,7 +91,8 @@ static int method_tostring(lua_State *L) {
     class->describe(L, handle);
   else
     lua_pushfstring(L, "%p", (const void *)handle);
-  lua_pushfstring(L, "%s (%s, on GPU %d)", class->name, lua_tostring(L, -1), handle->context->index);
+  lua_pushfstring(L, "%s (%s, on GPU %d)", class->name, lua_tostring(L, -1),
+                  handle->context->index);
   return 1;
 }
 

@@ -44,7 +44,8 @@ size_t list_length(lua_State *L, int index) {
   return count == length ? length : SIZE_MAX;
 }
 
-const char *to_item(lua_State *L, const struct item *item, const struct packing *packing, char *to) {
+const char *to_item(lua_State *L, const struct item *item, const struct packing *packing,
+                    char *to) {
   if (item->shapes)
     return to_value(L, lua_gettop(L), item->shapes->all, packing, to);
   if (item->lanes == 1)
@@ -63,10 +64,12 @@ const char *to_item(lua_State *L, const struct item *item, const struct packing 
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than the type nests */
-static void push_value(lua_State *L, const struct shape *shape, const struct reading *reading, size_t offset);
+static void push_value(lua_State *L, const struct shape *shape, const struct reading *reading,
+                       size_t offset);
 
 /* Into the table on top of the stack, as are the fields of a base or of an anonymous member. */
-static void set_parts(lua_State *L, const struct shape *whole, const struct reading *reading, size_t offset) {
+static void set_parts(lua_State *L, const struct shape *whole, const struct reading *reading,
+                      size_t offset) {
   bool is_array = whole->kind == SHAPE_ARRAY;
   uint64_t count = whole->is_union && !whole->has_names ? 1 : whole->parts;
   const struct shape *part = whole + 1;
@@ -84,7 +87,8 @@ static void set_parts(lua_State *L, const struct shape *whole, const struct read
   }
 }
 
-static void push_value(lua_State *L, const struct shape *shape, const struct reading *reading, size_t offset) {
+static void push_value(lua_State *L, const struct shape *shape, const struct reading *reading,
+                       size_t offset) {
   const char *bytes = reading->bytes + offset;
   if (shape->kind == SHAPE_POINTER) {
     cu_address address;
@@ -104,7 +108,8 @@ static void push_value(lua_State *L, const struct shape *shape, const struct rea
 }
 /* NOLINTEND(misc-no-recursion) */
 
-void push_item(lua_State *L, const struct item *item, const struct reading *reading, size_t offset) {
+void push_item(lua_State *L, const struct item *item, const struct reading *reading,
+               size_t offset) {
   if (item->shapes) {
     push_value(L, item->shapes->all, reading, offset);
     return;

@@ -20,16 +20,14 @@ void place_arguments(const struct kernel_handle *self, void **arguments) {
 static int core_kernel(lua_State *L) {
   const char *symbol = check_text(L, 2), *name = check_text(L, 3);
   const struct shape *shape = check_shapes(L, 4)->all;
-  size_t count = (size_t)luaL_checkinteger(L, 6),
-         bytes = (size_t)luaL_checkinteger(L, 7);
+  size_t count = (size_t)luaL_checkinteger(L, 6), bytes = (size_t)luaL_checkinteger(L, 7);
   if (bytes > MOST_BYTES)
     return push_failure(L, "the parameters are larger than any kernel's can be", "bad-input");
   struct arena *arena = push_arena(L);
   struct module_handle *module = check_handle(L, 1, &module_class);
   size_t *sizes = arena_alloc(arena, count * sizeof *sizes);
   struct kernel_handle *self =
-      new_handle(L, &kernel_class,
-                 sizeof *self + count * sizeof(void *) + bytes, 1);
+      new_handle(L, &kernel_class, sizeof *self + count * sizeof(void *) + bytes, 1);
   self->handle.owner = &module->handle;
   self->owns_module = boolean_option(L, 5, "owns_module");
   const char *cooperation = text_option(L, 5, "cooperation");
@@ -237,17 +235,21 @@ static bool configure(struct kernel_handle *self, const struct launch *launch) {
   return self->is_configured;
 }
 
-void read_call(lua_State *L, const struct kernel_handle *self, struct launch *launch, struct work *work) {
+void read_call(lua_State *L, const struct kernel_handle *self, struct launch *launch,
+               struct work *work) {
   read_launch(L, self, launch, work);
   if (self->needs_shared && !launch->has_shared)
-    refuse(L, self, "it has an extern __shared__ array, so the option shared must give its bytes, or 0 if this launch does not use it");
+    refuse(L, self,
+           "it has an extern __shared__ array, so the option shared must give its bytes, or 0 if "
+           "this launch does not use it");
   int given = lua_gettop(L) - OPTIONS;
   if (given != self->count)
     luaL_error(L, "%s takes %d argument%s (%s), not %d", self->kernel.name, self->count,
                self->count == 1 ? "" : "s", push_signature(L, self), given);
 }
 
-void pack_arguments(lua_State *L, const struct kernel_handle *self, const struct packing *packing, void **arguments) {
+void pack_arguments(lua_State *L, const struct kernel_handle *self, const struct packing *packing,
+                    void **arguments) {
   const struct shape *shape = self->shapes;
   for (int i = 0; i < self->count; i++, shape += shape->span) {
     const char *problem = to_value(L, FIRST_ARGUMENT + i, shape, packing, arguments[i]);
@@ -262,7 +264,8 @@ FLATTENED static int kernel_run(lua_State *L) {
   struct work work;
   read_call(L, self, &launch, &work);
   use_handle(L, &work, 1, &self->handle);
-  pack_arguments(L, self, &(struct packing){.context = work.context, .work = &work}, self->arguments);
+  pack_arguments(L, self, &(struct packing){.context = work.context, .work = &work},
+                 self->arguments);
   return push_work_outcome(
       L, work.context,
       configure(self, &launch) &&
@@ -274,10 +277,13 @@ static void describe(lua_State *L, const struct handle *handle) {
   lua_pushfstring(L, "%s(%s)", self->kernel.name, push_signature(L, self));
 }
 
-static const luaL_Reg methods[] = {
-    {"launch", kernel_run}, {"bind", kernel_bind}, {"config", kernel_config},
-    {"signature", kernel_signature}, {"attributes", kernel_attributes},
-    {"occupancy", kernel_blocks},    {NULL, NULL}};
+static const luaL_Reg methods[] = {{"launch", kernel_run},
+                                   {"bind", kernel_bind},
+                                   {"config", kernel_config},
+                                   {"signature", kernel_signature},
+                                   {"attributes", kernel_attributes},
+                                   {"occupancy", kernel_blocks},
+                                   {NULL, NULL}};
 const struct handle_class kernel_class = {"cudacompat.kernel", release, methods, NULL, describe};
 
 void open_kernel(lua_State *L) {

@@ -21,13 +21,15 @@ enum { LAUNCH_OPTIONS = 2 };
 extern const struct handle_class kernel_class;
 
 /* Reads the options of a call such as kernel:launch(options, ...), and counts its arguments. */
-void read_call(lua_State *L, const struct kernel_handle *self, struct launch *launch, struct work *work);
+void read_call(lua_State *L, const struct kernel_handle *self, struct launch *launch,
+               struct work *work);
 
 /* Makes those pointers lead to the places for their values, which lie after them. */
 void place_arguments(const struct kernel_handle *self, void **arguments);
 
 /* Raises at one that does not fit. */
-void pack_arguments(lua_State *L, const struct kernel_handle *self, const struct packing *packing, void **arguments);
+void pack_arguments(lua_State *L, const struct kernel_handle *self, const struct packing *packing,
+                    void **arguments);
 
 int kernel_bind(lua_State *L);
 

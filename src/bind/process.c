@@ -46,7 +46,8 @@ static int core_probe(lua_State *L) {
   struct arena *arena = push_arena(L);
   struct list arguments = probe_command(arena);
   list_extend(arena, &arguments, check_strings(L, 1, arena));
-  struct process_result result = process_run(arena, (struct process_request){arguments, seconds, without, NULL});
+  struct process_result result =
+      process_run(arena, (struct process_request){arguments, seconds, without, NULL});
   lua_newtable(L);
   for (const char *text = result.output; text + strlen(text) < result.output + result.size;
        text += strlen(text) + 1) {
@@ -120,7 +121,7 @@ void open_process(lua_State *L) {
   static const luaL_Reg functions[] = {{"probe", core_probe},
                                        {"run", core_run},
                                        {"relay", core_relay},
- {"fork_for_answer", core_fork_for_answer},
+                                       {"fork_for_answer", core_fork_for_answer},
                                        {"end_by_signal", core_end_by_signal},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

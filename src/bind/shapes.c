@@ -49,8 +49,8 @@ static int core_shapes(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   luaL_checktype(L, 2, LUA_TTABLE);
   size_t count = lua_rawlen(L, 1), pointers = lua_rawlen(L, 2);
-  struct shapes *shapes =
-      lua_newuserdata(L, sizeof *shapes + count * sizeof(struct shape) + pointers * sizeof(uint64_t));
+  struct shapes *shapes = lua_newuserdata(L, sizeof *shapes + count * sizeof(struct shape) +
+                                                 pointers * sizeof(uint64_t));
   shapes->pointer_count = pointers;
   shapes->pointers = (uint64_t *)(shapes->all + count);
   for (size_t i = 0; i < count; i++) {
@@ -91,8 +91,9 @@ static bool is_c_name_of(const char *name, const struct element *element) {
   return text_equal(name, "void") || !element || text_equal(name, element->name);
 }
 
-SELDOM_CALLED static const char *to_foreign_pointer(lua_State *L, int index, const struct shape *target,
-                                      struct context *context, uint64_t *address) {
+SELDOM_CALLED static const char *to_foreign_pointer(lua_State *L, int index,
+                                                    const struct shape *target,
+                                                    struct context *context, uint64_t *address) {
   int top = lua_gettop(L);
   const char *name = to_c_pointer(L, index, address);
   if (!name)
@@ -107,7 +108,7 @@ SELDOM_CALLED static const char *to_foreign_pointer(lua_State *L, int index, con
 }
 
 SELDOM_CALLED static void note_found(lua_State *L, int index, const struct shape *target,
-                       const struct packing *packing, const char *to) {
+                                     const struct packing *packing, const char *to) {
   int before = (int)lua_rawlen(L, packing->found);
   lua_pushvalue(L, index);
   lua_rawseti(L, packing->found, before + FOUND_BUFFER);
@@ -136,11 +137,14 @@ static const char *to_pointer(lua_State *L, int index, const struct shape *targe
 }
 
 /* Many bytes stand for true or for NaN, and another member of the union may need just these. */
-SELDOM_CALLED static bool is_there_already(lua_State *L, int index, const struct element *element, const char *at) {
+SELDOM_CALLED static bool is_there_already(lua_State *L, int index, const struct element *element,
+                                           const char *at) {
   push_element(L, element, at);
-  bool is_same = lua_type(L, index) == lua_type(L, -1) &&
-                 (lua_isboolean(L, -1) ? lua_toboolean(L, -1) == lua_toboolean(L, index)
-                                       : element->kind == ELEMENT_FLOAT && isnan(lua_tonumber(L, -1)) && isnan(lua_tonumber(L, index)));
+  bool is_same =
+      lua_type(L, index) == lua_type(L, -1) &&
+      (lua_isboolean(L, -1) ? lua_toboolean(L, -1) == lua_toboolean(L, index)
+                            : element->kind == ELEMENT_FLOAT && isnan(lua_tonumber(L, -1)) &&
+                                  isnan(lua_tonumber(L, index)));
   lua_pop(L, 1);
   return is_same;
 }
@@ -157,7 +161,7 @@ static const char *to_scalar(lua_State *L, int index, const struct shape *shape,
 
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than the type nests */
 SELDOM_CALLED const char *to_part(lua_State *L, int index, const struct shape *shape,
-                    const struct packing *packing, char *to) {
+                                  const struct packing *packing, char *to) {
   if (shape->kind == SHAPE_POINTER)
     return to_pointer(L, index, shape + 1, packing, to);
   if (shape->kind == SHAPE_SCALAR &&

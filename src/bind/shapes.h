@@ -10,13 +10,13 @@ struct shape {
   enum { SHAPE_SCALAR, SHAPE_POINTER, SHAPE_ARRAY, SHAPE_STRUCT, SHAPE_VOID } kind;
   const struct element *element; /* of a scalar, or of a vector's lanes */
   uint64_t size, alignment;
-  uint64_t offset; /* in its struct, or among the kernel's arguments */
-  uint64_t parts;  /* how many fields or items it has */
-  uint64_t span;   /* how many shapes it takes up, itself included */
+  uint64_t offset;    /* in its struct, or among the kernel's arguments */
+  uint64_t parts;     /* how many fields or items it has */
+  uint64_t span;      /* how many shapes it takes up, itself included */
   unsigned bit, bits; /* of a bit-field */
-  bool any_byte;   /* a char's sign differs between processors, so either kind of byte will do */
+  bool any_byte;      /* a char's sign differs between processors, so either kind of byte will do */
   bool is_union, is_opaque;
-  bool has_names; /* each field has one, or else has fields that do */
+  bool has_names;                 /* each field has one, or else has fields that do */
   const char *label, *tag, *name; /* its type; a struct's own name; its name as a field */
 };
 

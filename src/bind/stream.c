@@ -132,8 +132,8 @@ static const luaL_Reg stream_methods[] = {{"synchronize", stream_synchronize},
                                           {"wait", stream_wait},
                                           {"pointer", stream_pointer},
                                           {NULL, NULL}};
-const struct handle_class stream_class = {"cudacompat.stream", release_stream, stream_methods,
-                                          NULL, NULL};
+const struct handle_class stream_class = {"cudacompat.stream", release_stream, stream_methods, NULL,
+                                          NULL};
 
 static const luaL_Reg event_methods[] = {{"record", event_record},
                                          {"synchronize", event_synchronize},

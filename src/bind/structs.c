@@ -2,8 +2,9 @@
 
 #include "bind/items.h"
 
-#define FOR_FIELDS(field, whole) \
-  for (const struct shape *(field) = (whole) + 1; (field) < (whole) + (whole)->span; (field) += (field)->span)
+#define FOR_FIELDS(field, whole)                                                                   \
+  for (const struct shape *(field) = (whole) + 1; (field) < (whole) + (whole)->span;               \
+       (field) += (field)->span)
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than the type nests */
 
@@ -12,12 +13,14 @@ static const char *to_list(lua_State *L, int index, const struct shape *shape,
   uint64_t wanted = shape->is_union && shape->parts ? 1 : shape->parts; /* as in C, its first */
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
     if (lua_type(L, -2) == LUA_TSTRING)
-      return lua_pushfstring(L,
-                             shape->has_names ? "its values go in order or by name, and '%s' is among ones in order"
-                                              : "its values go in order, and not by a name such as '%s'",
-                             lua_tostring(L, -2));
+      return lua_pushfstring(
+          L,
+          shape->has_names ? "its values go in order or by name, and '%s' is among ones in order"
+                           : "its values go in order, and not by a name such as '%s'",
+          lua_tostring(L, -2));
   if (lua_rawlen(L, index) != wanted)
-    return lua_pushfstring(L, "it takes a list of %d values, not %d", (int)wanted, (int)lua_rawlen(L, index));
+    return lua_pushfstring(L, "it takes a list of %d values, not %d", (int)wanted,
+                           (int)lua_rawlen(L, index));
   if (list_length(L, index) != wanted)
     return "it takes a list, whose indices start at 1 and have no gaps";
   bool is_array = shape->kind == SHAPE_ARRAY;
@@ -91,7 +94,8 @@ static const char *check_keys(lua_State *L, int index, const struct shape *whole
       return "it takes its fields' names, or a list whose indices start at 1 and have no gaps";
     const char *key = lua_tostring(L, -2);
     if (!has_field(whole, key))
-      return lua_pushfstring(L, "it has no field '%s'; there are %s", key, whole->parts ? push_names(L, whole) : "none");
+      return lua_pushfstring(L, "it has no field '%s'; there are %s", key,
+                             whole->parts ? push_names(L, whole) : "none");
   }
   return NULL;
 }
@@ -123,11 +127,14 @@ static const char *to_members(lua_State *L, int index, const struct shape *whole
   for (int round = 1; round <= LAST_ROUND; round++) {
     memcpy(settled, to, whole->size);
     FOR_FIELDS(member, whole) {
-      const char *problem = count_given(L, index, member, false) ? to_field(L, index, member, &shared, to) : NULL;
+      const char *problem =
+          count_given(L, index, member, false) ? to_field(L, index, member, &shared, to) : NULL;
       if (problem)
         return problem;
       if (round == LAST_ROUND && memcmp(settled, to, whole->size) != 0)
-        return lua_pushfstring(L, "%s share their bytes, and the values given disagree; give only one", push_names(L, whole));
+        return lua_pushfstring(L,
+                               "%s share their bytes, and the values given disagree; give only one",
+                               push_names(L, whole));
     }
   }
   lua_pop(L, 1);
@@ -166,7 +173,7 @@ static const char *to_named(lua_State *L, int index, const struct shape *whole,
 }
 
 SELDOM_CALLED const char *to_fields(lua_State *L, int index, const struct shape *shape,
-                      const struct packing *packing, char *to) {
+                                    const struct packing *packing, char *to) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (shape->is_opaque)
     return "the fields of this struct are not known, so give it as a packed string";

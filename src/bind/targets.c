@@ -1,14 +1,16 @@
 #include "bind/targets.h"
 
 static bool is_same_struct(const struct shape *held, const struct shape *wanted) {
-  return held->size == wanted->size && (!held->tag || !wanted->tag || text_equal(held->tag, wanted->tag));
+  return held->size == wanted->size &&
+         (!held->tag || !wanted->tag || text_equal(held->tag, wanted->tag));
 }
 
 static bool holds_such(const struct item *item, const struct shape *target) {
   const struct element *held = item->element, *wanted = target->element;
   if (!held) /* the size of a struct that is only declared is not known, and stands as 1 */
     return target->kind == SHAPE_VOID ||
-           (target->kind == SHAPE_STRUCT && (target->size == 1 || is_same_struct(item->shapes->all, target)));
+           (target->kind == SHAPE_STRUCT &&
+            (target->size == 1 || is_same_struct(item->shapes->all, target)));
   if (!wanted)
     return true;
   if (held == wanted)
@@ -64,7 +66,8 @@ void push_targets(lua_State *L, int index) {
   lua_remove(L, -2);
 }
 
-/* As lua_next on a table of targets, for those within the buffer. Gives the number of their item. */
+/* As lua_next on a table of targets, for those within the buffer. Gives the number of their item.
+ */
 static bool next_target(lua_State *L, const struct buffer *buffer, int *item) {
   for (; lua_next(L, -2); lua_pop(L, 1)) {
     uint64_t offset = (uint64_t)lua_tonumber(L, -2) - buffer->memory.address;
@@ -75,7 +78,8 @@ static bool next_target(lua_State *L, const struct buffer *buffer, int *item) {
   return false;
 }
 
-/* Adds the buffer on top of the stack to the list at `pending`, unless that has had its allocation. */
+/* Adds the buffer on top of the stack to the list at `pending`, unless that has had its allocation.
+ */
 static void postpone(lua_State *L, int pending, struct buffer *buffer) {
   lua_pushlightuserdata(L, root_of(&buffer->handle));
   lua_rawget(L, pending);
@@ -129,7 +133,8 @@ SELDOM_CALLED const char *use_reachable(lua_State *L, int index, struct work *wo
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests */
-SELDOM_CALLED static const char *use_typed_targets(lua_State *L, int index, const struct shape *target, struct work *work) {
+SELDOM_CALLED static const char *use_typed_targets(lua_State *L, int index,
+                                                   const struct shape *target, struct work *work) {
   int item = 0;
   push_targets(L, index);
   for (lua_pushnil(L); next_target(L, lua_touserdata(L, index), &item); lua_pop(L, 1)) {
@@ -162,7 +167,8 @@ static void push_place(lua_State *L, cu_address place) {
 }
 
 /* Pushes the targets, with those of the range taken from the table at `from`, `shift` bytes on. */
-static void push_replaced(lua_State *L, int index, struct memory range, int from, cu_address shift) {
+static void push_replaced(lua_State *L, int index, struct memory range, int from,
+                          cu_address shift) {
   const struct item *item = &((const struct buffer *)lua_touserdata(L, index))->item;
   push_targets(L, index);
   for (cu_address at = range.address; at < range.address + range.bytes; at += item->size)

@@ -37,7 +37,7 @@ struct context {
   uint64_t visitors_queues;
   enum peer { PEER_UNASKED, PEER_OPEN, PEER_SHUT } peers[MOST_GPUS];
 
-  cu_result result; /* of the latest call */
+  cu_result result;          /* of the latest call */
   const void *last_launched; /* the kernel that has this name; it may be gone */
   char last_kernel[KERNEL_NAME_SIZE];
   struct failure failure; /* set by whatever returned false */

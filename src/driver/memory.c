@@ -218,7 +218,8 @@ static bool fill(const struct work *work, struct memory to, const unsigned char 
   for (size_t start = 0, next = 1; worked && start < size; start = next++) {
     while (next < size && bytes[next] == bytes[start])
       next++;
-    worked = FOR_WORK(work, cuMemsetD8Async, to.address + start, bytes[start], next - start, context->stream);
+    worked = FOR_WORK(work, cuMemsetD8Async, to.address + start, bytes[start], next - start,
+                      context->stream);
   }
   for (size_t done = size; worked && done < to.bytes; done *= 2)
     worked = FOR_WORK(work, cuMemcpyAsync, to.address + done, to.address,

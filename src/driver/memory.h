@@ -34,7 +34,8 @@ bool memory_read(struct work *work, struct memory from, void *to);
 
 bool memory_fill(struct work *work, struct memory to, const void *element, size_t size);
 
-/* `to` and `from` have one size and do not overlap. If either is a GPU's own memory, the work is on such a GPU. */
+/* `to` and `from` have one size and do not overlap. If either is a GPU's own memory, the work is on
+ * such a GPU. */
 bool memory_copy(struct work *work, struct memory to, struct memory from);
 
 #endif

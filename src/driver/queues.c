@@ -137,7 +137,8 @@ bool queues_precede(struct context *context, uint64_t queues, cu_stream later) {
 }
 
 bool queues_precede_reaper(struct context *context, uint64_t queues) {
-  return (context->reaper || IN_CONTEXT(context, cuStreamCreateWithPriority, &context->reaper, STREAM_NON_BLOCKING, 0)) &&
+  return (context->reaper || IN_CONTEXT(context, cuStreamCreateWithPriority, &context->reaper,
+                                        STREAM_NON_BLOCKING, 0)) &&
          queues_precede(context, queues | DEFAULT_QUEUE, context->reaper);
 }
 

@@ -23,8 +23,9 @@ static void dismiss(struct visitor *visitor) {
 static struct visitor *admit(struct context *home, int gpu) {
   cu_stream stream = NULL;
   struct visitor *visitor = malloc(sizeof *visitor);
-  bool worked = visitor ? IN_CONTEXT(home, cuStreamCreateWithPriority, &stream, STREAM_NON_BLOCKING, 0)
-                        : context_fail(home, "out-of-memory", "the host is out of memory");
+  bool worked = visitor
+                    ? IN_CONTEXT(home, cuStreamCreateWithPriority, &stream, STREAM_NON_BLOCKING, 0)
+                    : context_fail(home, "out-of-memory", "the host is out of memory");
   if (!worked || !visitor) {
     free(visitor);
     return NULL;
@@ -124,8 +125,9 @@ static bool open_peer(struct context *context, struct context *home) {
   return IN_CONTEXT(context, cuDeviceCanAccessPeer, &can, context->device, home->device) && can &&
          (IN_CONTEXT(context, cuCtxEnablePeerAccess, home->handle, 0) ||
           context->result == CU_PEER_ALREADY) &&
-         (!home->has_pools || (IN_CONTEXT(home, cuDeviceGetMemPool, &pool, home->device) &&
-                               IN_CONTEXT(home, cuMemPoolSetAccess, pool, (const void *)&access, 1)));
+         (!home->has_pools ||
+          (IN_CONTEXT(home, cuDeviceGetMemPool, &pool, home->device) &&
+           IN_CONTEXT(home, cuMemPoolSetAccess, pool, (const void *)&access, 1)));
 }
 
 SELDOM_CALLED bool context_reaches(struct context *context, struct context *home) {

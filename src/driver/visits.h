@@ -1,6 +1,7 @@
-/* Work on one GPU that uses another's memory. The memory's home has a queue for each visiting GPU, on
-   a stream that only waits. The visit comes after all that has used the memory, and that queue then
-   stands for the visit, so the home's later work and its freeing of the memory come after it. */
+/* Work on one GPU that uses another's memory. The memory's home has a queue for each visiting GPU,
+   on a stream that only waits. The visit comes after all that has used the memory, and that queue
+   then stands for the visit, so the home's later work and its freeing of the memory come after it.
+ */
 #ifndef CUDACOMPAT_VISITS_H
 #define CUDACOMPAT_VISITS_H
 

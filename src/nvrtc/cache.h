@@ -15,7 +15,8 @@ struct cache_usage {
   uint64_t entries, bytes;
 };
 
-/* Fills the entry that has a key, unless it is absent or a file that it was made from has changed. */
+/* Fills the entry that has a key, unless it is absent or a file that it was made from has changed.
+ */
 bool cache_fetch(struct arena *arena, struct cache cache, struct entry *entry);
 void cache_store(struct arena *arena, struct cache cache, const struct entry *entry);
 

@@ -5,8 +5,9 @@
 #include "base/text.h"
 
 struct compile_request {
-  const char *compiler, *companion; /* absolute paths: NVRTC and its builtins, or nvcc and its host compiler */
-  const char *versions;         /* of those and of the toolkit's headers */
+  const char *compiler,
+      *companion;       /* absolute paths: NVRTC and its builtins, or nvcc and its host compiler */
+  const char *versions; /* of those and of the toolkit's headers */
   const char *source, *name;
   const char *folder; /* absolute, where the source's quoted includes are sought first; or NULL */
   const char *implicit_macros; /* as implicit_macros.h describes them */
@@ -16,7 +17,7 @@ struct compile_request {
   struct bytes stand_ins; /* for standard headers: a name, a zero, its text, a zero, and so on */
   struct list user_folders, toolkit_folders; /* absolute; searched in this order */
   struct list expressions;                   /* C++ names whose symbols are wanted */
-  bool lists_dependencies; /* the compiler will say which files it read */
+  bool lists_dependencies;                   /* the compiler will say which files it read */
 };
 
 struct compiled {

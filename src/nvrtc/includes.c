@@ -25,7 +25,7 @@ struct scan {
   struct headers headers;
   struct list texts, libraries;
   struct set folders; /* among `libraries` */
-  struct set seen; /* paths, and the names of headers in memory */
+  struct set seen;    /* paths, and the names of headers in memory */
   bool certain;
 };
 
@@ -67,7 +67,8 @@ static void visit(struct scan *scan, const char *path, enum watch watch) {
     text.folder = real_path(scan->arena, path_folder(scan->arena, path));
     if (watch == WITH_ITS_LIBRARY)
       list_add(scan->arena, &scan->libraries, path);
-    if (watch == WITH_ITS_LIBRARY && text.folder && set_add(scan->arena, &scan->folders, text.folder))
+    if (watch == WITH_ITS_LIBRARY && text.folder &&
+        set_add(scan->arena, &scan->folders, text.folder))
       list_add(scan->arena, &scan->libraries, text.folder); /* its time tells of a new file */
     text.contents = text.folder ? file_contents(scan->arena, path, MOST_BYTES, NULL) : NULL;
   }

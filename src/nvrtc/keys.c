@@ -31,7 +31,7 @@ const char *key_of_compile(struct arena *arena, const struct compile_request *re
   const char *const texts[] = {ENTRY_FORMAT,    request->versions,       request->source,
                                request->name,   request->before,         request->after,
                                request->folder, request->implicit_macros};
-  const struct list lists[] = {request->options,      request->given_names, request->given_texts,
+  const struct list lists[] = {request->options, request->given_names, request->given_texts,
                                request->user_folders, request->expressions};
   for (size_t i = 0; i < COUNT_OF(texts); i++)
     add_text(key, texts[i]);

@@ -44,7 +44,8 @@ static struct paths assign_word(struct reader *reader, struct word word, bool is
   note_value(reader, value.text);
   if (is_word((struct word){name, true}, "IFS") && is_sure)
     give_up(reader);
-  if (is_word((struct word){name, true}, "PATH") || is_word((struct word){name, true}, "PYTHONPATH"))
+  if (is_word((struct word){name, true}, "PATH") ||
+      is_word((struct word){name, true}, "PYTHONPATH"))
     prepare(reader, PREPARED_BY_SOURCE);
   return overrides_modules(name, value.text) ? lose_track(reader, in) : in;
 }
@@ -119,7 +120,8 @@ static struct outcome call(struct reader *reader, const char *body, const struct
 }
 
 void read_definition(struct reader *reader, struct word name) {
-  bool was_defining = reader->is_defining, is_conditional = reader->caller ? reader->doubts : reader->depth > 1;
+  bool was_defining = reader->is_defining,
+       is_conditional = reader->caller ? reader->doubts : reader->depth > 1;
   if (skip_text(reader, "(") && !skip_text(reader, ")"))
     give_up(reader);
   skip_lines(reader);

@@ -117,7 +117,8 @@ static const char *substituted(struct reader *reader, const char *at, const char
   if (is_alone && is_word(words[0], "dirname"))
     return strchr(path, '/') ? path_folder(reader->arena, path) : ".";
   bool resolves = is_alone && (is_word(words[0], "realpath") || is_word(words[0], "readlink"));
-  path = resolves || (prints_folder && is_word(words[0], "cd")) ? path_in_folder(reader, path) : NULL;
+  path =
+      resolves || (prints_folder && is_word(words[0], "cd")) ? path_in_folder(reader, path) : NULL;
   return path ? real_path(reader->arena, path) : NULL;
 }
 
@@ -125,7 +126,8 @@ static const char *substituted(struct reader *reader, const char *at, const char
 const char *expansion_at(struct reader *reader, const char **at, bool is_quoted) {
   const char *start = *at, *value = NULL;
   if (start[-1] == '~') {
-    return name_length(start) ? HOLE : or_unset(reader, variable_of(reader, (struct bytes){"HOME", 4}));
+    return name_length(start) ? HOLE
+                              : or_unset(reader, variable_of(reader, (struct bytes){"HOME", 4}));
   } else if (start[-1] == '$' && *start != '{' && *start != '(') {
     bool is_parameter = name_length(start) || (*start && strchr("0123456789@*#?$!-", *start));
     return is_parameter ? or_unset(reader, parameter_at(reader, at)) : HOLE;
@@ -140,7 +142,8 @@ const char *expansion_at(struct reader *reader, const char **at, bool is_quoted)
     return value ? value : HOLE;
   }
   if (++reader->depth <= MOST_DEPTH)
-    value = *start == '{' ? in_braces(reader, start + 1, *at - 1) : substituted(reader, start + 1, *at - 1);
+    value = *start == '{' ? in_braces(reader, start + 1, *at - 1)
+                          : substituted(reader, start + 1, *at - 1);
   reader->depth--;
   return value ? value : HOLE;
 }

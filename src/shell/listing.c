@@ -52,7 +52,8 @@ struct paths list_assignment(struct reader *reader, struct word word, enum role 
   if (!name.size || !is_live(in))
     return in;
   const char *sign = name.data + name.size, *end = word.text.data + word.text.size;
-  const char *old = variable_of(reader, name), *value = role == ROLE_EXPORT && sign == end ? old : NULL;
+  const char *old = variable_of(reader, name),
+             *value = role == ROLE_EXPORT && sign == end ? old : NULL;
   bool appends = *sign == '+';
   if (sign < end && sign[appends] == '=' && (is_sure || text_after(name.data, "PATH="))) {
     struct word text = {{sign + appends + 1, (size_t)(end - sign) - appends - 1}, false};
@@ -97,7 +98,8 @@ static const char *add_text(struct reader *reader, const char *path) {
   size_t size = 0, used = (size_t)(reader->end - reader->script_end);
   bool is_wanted = path && !text_after(path_name(path), "activate") && !strstr(path, "/init/") &&
                    !strstr(path, "/etc/profile") && file_info(path).size <= MOST_SOURCED_BYTES;
-  const char *text = is_wanted ? file_contents(reader->arena, path, MOST_SOURCED_BYTES, &size) : NULL;
+  const char *text =
+      is_wanted ? file_contents(reader->arena, path, MOST_SOURCED_BYTES, &size) : NULL;
   if (!text || used + size + 2 > MOST_BYTES || strlen(text) < size)
     return NULL;
   char *copy = reader->texts + (reader->end - reader->texts) + 1;
@@ -111,8 +113,10 @@ static const char *add_text(struct reader *reader, const char *path) {
 /* Text that is not understood ends only its own file. */
 static struct outcome follow_source(struct reader *reader, struct command *command,
                                     struct paths in) {
-  const char *path = command->words.count > 1 ? path_in_folder(reader, command->words.items[1]) : NULL;
-  const char *text = reader->is_lost ? NULL : add_text(reader, path), *outer_source = reader->source;
+  const char *path =
+      command->words.count > 1 ? path_in_folder(reader, command->words.items[1]) : NULL;
+  const char *text = reader->is_lost ? NULL : add_text(reader, path),
+             *outer_source = reader->source;
   if (!text) {
     reader->has_unseen_variables = true;
     return (struct outcome){.succeeded = in, .refused = in};
@@ -120,7 +124,8 @@ static struct outcome follow_source(struct reader *reader, struct command *comma
   struct place outer = reader->now;
   struct list outer_arguments = reader->arguments;
   if (command->words.count > 2)
-    reader->arguments = (struct list){.items = command->words.items + 2, .count = command->words.count - 2};
+    reader->arguments =
+        (struct list){.items = command->words.items + 2, .count = command->words.count - 2};
   reader->now = (struct place){.at = text};
   reader->source = path;
   read_list(reader, in);

@@ -23,7 +23,8 @@ static enum role role_of(const struct reader *reader, struct word word) {
       return ROLE_UNRELATED;
   }
   const struct name *known = name_find(reader, name);
-  if (!known && name.size > strlen("apptainer") && (bytes_find(name, "singularity") || bytes_find(name, "apptainer")))
+  if (!known && name.size > strlen("apptainer") &&
+      (bytes_find(name, "singularity") || bytes_find(name, "apptainer")))
     return ROLE_UNRELATED; /* a site's wrapper */
   if (!known && reader->has_wrapper && memchr(name.data, '$', name.size))
     return ROLE_UNRELATED;

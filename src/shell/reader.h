@@ -93,7 +93,7 @@ struct reader {
   unsigned branch, branches;
 
   const struct caller *caller;
-  char *texts; /* the script and then the files that it sources, up to `end` */
+  char *texts;                     /* the script and then the files that it sources, up to `end` */
   const char *script_end, *source; /* where the first of those ends; the path of the present one */
   size_t script_line;              /* the last that was reached */
   unsigned doubts, fallbacks;      /* undecided branches that the text is in; those after || */

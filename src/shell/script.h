@@ -64,7 +64,8 @@ struct caller {
 /* With a caller, there are also the commands `(` and `)` around a subshell, `= NAME VALUE` and
    `export NAME VALUE`. */
 struct command {
-  struct list words; /* one that is not known stands as it was written, or with a caller has holes */
+  struct list
+      words; /* one that is not known stands as it was written, or with a caller has holes */
   size_t line;
   unsigned branch; /* 0 unless it runs only under a condition that is not decided */
   /* The rest is there only with a caller. */

@@ -33,8 +33,9 @@ size_t line_at(struct reader *reader, const char *at) {
 }
 
 static bool is_same_step(const struct step *a, const struct step *b) {
-  bool same = a->kind == b->kind && a->is_fatal == b->is_fatal && a->words.count == b->words.count &&
-              a->preparation == b->preparation && (a->program == b->program || text_equal(a->program, b->program));
+  bool same = a->kind == b->kind && a->is_fatal == b->is_fatal &&
+              a->words.count == b->words.count && a->preparation == b->preparation &&
+              (a->program == b->program || text_equal(a->program, b->program));
   for (size_t i = 0; same && i < a->words.count; i++)
     same = text_equal(a->words.items[i], b->words.items[i]);
   return same;

@@ -91,8 +91,10 @@ static bool expand(struct reader *reader, struct word word, struct value *value)
       is_known = add(value, c);
     } else if (c == '\\' && at < end && (!quote || strchr("$`\"\\\n", *at))) {
       is_known = *at++ == '\n' || add(value, at[-1]);
-    } else if (c == '$' || (reader->caller && (c == '`' || (c == '~' && !quote && is_home(word, at))))) {
-      const char *text = reader->caller ? expansion_at(reader, &at, quote) : variable_at(reader, &at);
+    } else if (c == '$' ||
+               (reader->caller && (c == '`' || (c == '~' && !quote && is_home(word, at))))) {
+      const char *text =
+          reader->caller ? expansion_at(reader, &at, quote) : variable_at(reader, &at);
       for (is_known = text; is_known && *text; text++)
         is_known = quote ? add(value, *text) : add_unquoted(value, *text);
     } else if (!reader->caller &&
@@ -157,7 +159,8 @@ static bool is_number(const char *text) {
 }
 
 static enum truth compare(const char *a, struct word symbol, const char *b) {
-  if (!is_known_text(a) || !is_known_text(b) || !*a || !*b || strpbrk(a, " \t\n*?[") || strpbrk(b, " \t\n*?["))
+  if (!is_known_text(a) || !is_known_text(b) || !*a || !*b || strpbrk(a, " \t\n*?[") ||
+      strpbrk(b, " \t\n*?["))
     return UNDECIDED;
   bool are_numbers = is_number(a) && is_number(b);
   if (is_word(symbol, "=") || is_word(symbol, "==") || (are_numbers && is_word(symbol, "-eq")))

@@ -180,7 +180,8 @@ function Cluster:decide_job(job, used, nodes_of)
     local partitions = other_partitions(self, job, used, nodes_of)
     local module = not used[2] and used[1].module and other_module(self, job, used[1].module, nodes_of) or nil
     local is_bound = job.features or job.req_nodes or job.tres:find "gpu[:=]%d*%a"
-    made.instead = (partitions or module) and { partitions = partitions, is_for_any_gpu = partitions and is_bound and true, module = module }
+    made.instead = (partitions or module)
+      and { partitions = partitions, is_for_any_gpu = partitions and is_bound and true, module = module }
   end
   return made
 end

@@ -114,7 +114,9 @@ local function if_enforced(policy, placements, request, placer)
       return reason.would_deny
     end) and "failing" or "passing"
   end)
-  local can_steer = by_fate.failing and by_fate.passing and policy:setting "steer" ~= false
+  local can_steer = by_fate.failing
+    and by_fate.passing
+    and policy:setting "steer" ~= false
     and steering.of(by_fate.passing, by_fate.failing, request, placer)
   return can_steer and "steer" or by_fate.failing and "refuse" or nil
 end

@@ -101,7 +101,9 @@ local function on_script(cluster, script, request, submitting)
     local made = cluster:gives_gpus(job, nodes_of)
       and cluster:decide_job(
         job,
-        stated or caller and local_uses.of(job, caller, cluster.modules, submitting.seen) or jobs.uses(job, cluster.modules),
+        stated
+          or caller and local_uses.of(job, caller, cluster.modules, submitting.seen)
+          or jobs.uses(job, cluster.modules),
         nodes_of
       )
     if made and (not worst or reasons.SEVERITY[made.action] > reasons.SEVERITY[worst.action]) then
@@ -155,10 +157,12 @@ function evaluation.evaluate(policy, subject, request, is_portable)
     end)
   elseif script then
     local caller = not is_portable and { folder = core.real_path "." or "/", inherits = true } or nil
-    local made, problem, failure = on_script(cluster, script, request, { partitions = known, caller = caller, seen = {} })
+    local made, problem, failure =
+      on_script(cluster, script, request, { partitions = known, caller = caller, seen = {} })
     return made or made == false and no_objection(cluster) or nil, problem, failure
   end
-  local asked = request.module and cluster:request_for_module(request.module, request) or not request.module and request
+  local asked = request.module and cluster:request_for_module(request.module, request)
+    or not request.module and request
   return asked and cluster:decide(asked, cluster:placements(asked, known.nodes_of)) or no_objection(cluster)
 end
 

@@ -42,7 +42,8 @@ local function for_unstated_software(policy, base, action)
   if action == "submit" and reason.action == "warn" and not reason.would_deny and facts.gpus(base)[1] then
     local risk = risk_on(base)
     reason.action = risk and "warn" or "allow"
-    reason.message = risk and ("%s, and not every one would run. %s"):format(NOT_STATED, risk) or reason.message
+    reason.message = risk and ("%s, and not every one would run. %s"):format(NOT_STATED, risk)
+      or reason.message
   end
   return maps.merged(reason, { topic = NOT_STATED })
 end
@@ -53,13 +54,17 @@ end
 ---@return cudacompat.Examined
 local function examine(policy, placement, asked)
   local group = placement.group --[[@as any]]
-  local snapshot, doubt = group.snapshot or inventories.snapshot_of(maps.merged(group, { gpus = placement.gpus })), nil
+  local snapshot, doubt =
+    group.snapshot or inventories.snapshot_of(maps.merged(group, { gpus = placement.gpus })), nil
   local is_stated = asked.toolkit or asked.framework or asked.parts
   if is_stated then
     snapshot, doubt = stagings.of(snapshot, asked)
   end
-  local has_software = facts.toolkits_in_use(snapshot)[1] or snapshot.frameworks or is_stated and snapshot.binaries
-  local found = has_software and rules.findings(snapshot, { goal = asked.action == "build" and "build" or "run" })
+  local has_software = facts.toolkits_in_use(snapshot)[1]
+    or snapshot.frameworks
+    or is_stated and snapshot.binaries
+  local found = has_software
+    and rules.findings(snapshot, { goal = asked.action == "build" and "build" or "run" })
   local drafts = lists.join(
     { group.problem and maps.merged(group.problem, { severity = "error", is_nodes = true }) },
     lists.filter(found, function(draft) -- what is built already does not need its toolkit to know the GPU
@@ -99,9 +104,13 @@ local function softened(found, use, leniency)
   return lists.map(found, function(reason)
     local draft = reason.draft --[[@as table?]]
     local is_of_software = draft and not draft.is_nodes or reason.concerns == "toolkit"
-    local is_doubtful = has_running_part and draft and draft.parts or leniency == "any" and use.is_soft and is_of_software
+    local is_doubtful = has_running_part and draft and draft.parts
+      or leniency == "any" and use.is_soft and is_of_software
     if is_doubtful and (reason.action == "deny" or reason.would_deny) then
-      return maps.merged(maps.without(reason, "would_deny"), { action = "warn", message = "It may not run. " .. reason.message })
+      return maps.merged(
+        maps.without(reason, "would_deny"),
+        { action = "warn", message = "It may not run. " .. reason.message }
+      )
     end
     return reason
   end)
@@ -133,7 +142,8 @@ end
 local function reasons_for_use(policy, placement, request, use)
   local memory = policy.memory
   local kept = memory[placement.group] or {}
-  local asked = { action = request.action, toolkit = use.toolkit, framework = use.framework, parts = use.parts }
+  local asked =
+    { action = request.action, toolkit = use.toolkit, framework = use.framework, parts = use.parts }
   asked.compat = (use.compat == true or use.compat and request.leniency) and true or nil
   local parts = { placement.partition or "", request.action, uses.text(asked) }
   for _, gpu in ipairs(placement.gpus or {}) do

@@ -19,11 +19,14 @@ local function reasons_of(jobs)
   end)
   local by_code = lists.grouped(codes, tostring)
   table.sort(codes)
-  return lists.ranked(lists.map(lists.unique(codes), function(code)
-    return { code = code, count = #by_code[code] }
-  end), function(reason)
-    return -reason.count
-  end)
+  return lists.ranked(
+    lists.map(lists.unique(codes), function(code)
+      return { code = code, count = #by_code[code] }
+    end),
+    function(reason)
+      return -reason.count
+    end
+  )
 end
 
 ---@param named string[] scripts, or folders of them
@@ -43,7 +46,8 @@ function replays.run(named, progress, decide)
     if made then
       outcome, reason = decisions.outcome(made)
     end
-    jobs[index] = { script = script, outcome = outcome, code = (reason or {}).code, message = (reason or {}).message }
+    jobs[index] =
+      { script = script, outcome = outcome, code = (reason or {}).code, message = (reason or {}).message }
     if progress then
       progress(index, #scripts)
     end
@@ -52,7 +56,11 @@ function replays.run(named, progress, decide)
     return job.outcome
   end)
   local totals = lists.map(OUTCOMES, function(outcome)
-    return { outcome = outcome, count = #(by_outcome[outcome] or {}), reasons = reasons_of(by_outcome[outcome]) }
+    return {
+      outcome = outcome,
+      count = #(by_outcome[outcome] or {}),
+      reasons = reasons_of(by_outcome[outcome]),
+    }
   end)
   return { jobs = jobs, totals = totals }
 end

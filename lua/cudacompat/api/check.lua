@@ -73,10 +73,10 @@ function check.base(options)
   if options.snapshot then
     return stored.open(options.snapshot)
   elseif options.here or options.env then
-    return snapshots.take(
-      { env = options.env, build = options.goal == "build" and not (options.toolkit or options.compiler) and "tried" or nil },
-      options.env and { gpus = options.gpus, driver = options.driver } or nil
-    )
+    return snapshots.take({
+      env = options.env,
+      build = options.goal == "build" and not (options.toolkit or options.compiler) and "tried" or nil,
+    }, options.env and { gpus = options.gpus, driver = options.driver } or nil)
   end
   return {}
 end

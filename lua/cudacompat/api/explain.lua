@@ -42,7 +42,9 @@ function explain.run(log, options, command)
   local is_examined = options.here or options.env ~= nil
   local base, message, code
   if is_examined then
-    local is_build = options.goal == "build" or reading.notes.building or is_about_build(log_symptoms.settle(reading, {}))
+    local is_build = options.goal == "build"
+      or reading.notes.building
+      or is_about_build(log_symptoms.settle(reading, {}))
     base, message, code = evidence.gather(reading.notes, options, is_build, command)
   else
     base, message, code = check.base(options)
@@ -62,7 +64,8 @@ function explain.run(log, options, command)
     end)
   snapshot.frameworks = snapshot.frameworks and snapshot.frameworks[1] and snapshot.frameworks
   local symptoms = log_symptoms.settle(reading, snapshot)
-  local building = is_about_build(symptoms) or (snapshot.build or {}).headers and reading.notes.leads.headers[1]
+  local building = is_about_build(symptoms)
+    or (snapshot.build or {}).headers and reading.notes.leads.headers[1]
   local report =
     rules.report(snapshot, { goal = options.goal or (building or options.compiler) and "build" or "run" })
   conclusion.draw(report, symptoms, {

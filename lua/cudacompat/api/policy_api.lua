@@ -48,7 +48,9 @@ function Public:settings()
           line = layer.line_of(key),
           locked = locked,
           ignored = ignored,
-          mistake = policy_file.empty_range(layer, key) or key == "module_map" and not ignored and mistake_in_map(self.policy) or nil,
+          mistake = policy_file.empty_range(layer, key)
+            or key == "module_map" and not ignored and mistake_in_map(self.policy)
+            or nil,
         }
       end
     end

@@ -38,12 +38,15 @@ end
 local function settings_for(command, options)
   local variables, notes, code, running = env.compute(maps.merged({ tool = "all" }, options))
   if code == "bad-input" or code == "policy-failed" then
-    return nil, notes --[[@as string]], code
+    return nil,
+      notes, --[[@as string]]
+      code
   elseif not variables then
     return running or {}, { notes }
   end
   local builds_rock = not options.tool and paths.name(command[1]):find "^luarocks"
-  return maps.merged(variables, builds_rock and (env.compute(maps.merged(options, { tool = "torch7" })))), notes --[[@as string[] ]]
+  return maps.merged(variables, builds_rock and (env.compute(maps.merged(options, { tool = "torch7" })))),
+    notes --[[@as string[] ]]
 end
 
 ---@param variables table<string, string|false>
@@ -70,7 +73,9 @@ function run.command(command, options)
   options = maps.merged({ env = environment_of(command) }, arguments.options("run", options, env.options))
   local settings, notes, code = settings_for(command, options)
   if not settings then
-    return nil, notes --[[@as string]], code
+    return nil,
+      notes, --[[@as string]]
+      code
   end
   local former = set_all(settings)
   local ran = core.relay(command)

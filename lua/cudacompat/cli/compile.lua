@@ -92,7 +92,9 @@ return {
       output.note((compiled.log:gsub("%s+$", "")))
     end
     if not options.arch or compiled.nvcc then
-      output.note(("compiled for %s%s"):format(compiled.target, compiled.nvcc and " with " .. compiled.nvcc.path or ""))
+      output.note(
+        ("compiled for %s%s"):format(compiled.target, compiled.nvcc and " with " .. compiled.nvcc.path or "")
+      )
     end
     if options.json then
       output.json {

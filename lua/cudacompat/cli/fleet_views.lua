@@ -62,7 +62,11 @@ end
 
 function fleet_views.change(rows)
   for _, row in ipairs(rows) do
-    local what = row.modules and ("%s %s"):format(row.mended and "mends" or row.verdict == "broken" and "breaks" or "limits", table.concat(row.modules, " "))
+    local what = row.modules
+        and ("%s %s"):format(
+          row.mended and "mends" or row.verdict == "broken" and "breaks" or "limits",
+          table.concat(row.modules, " ")
+        )
       or ("%s, was %s"):format(row.verdict, row.before)
     local why = not row.mended and (": %s [%s]"):format(row.summary, row.code) or ""
     output.line(output.printable(("%s: %s%s"):format(row.nodes, what, why)))

@@ -19,7 +19,11 @@ end
 ---@param finding cudacompat.Finding
 ---@return string
 local function section_of(finding)
-  local lines = lists.join({ finding.summary }, finding.evidence, { finding.step and "First: " .. finding.step })
+  local lines = lists.join(
+    { finding.summary },
+    finding.evidence,
+    { finding.step and "First: " .. finding.step }
+  )
   for _, fix in ipairs(finding.fixes) do
     lines[#lines + 1] = (fix.confirmed and "Fix: " or "Try: ") .. fix.summary
     for line in (fix.diff or ""):gmatch "([^\r\n]*)\r?\n" do

@@ -38,7 +38,9 @@ local function show_totals(replay)
     local reasons = lists.map(total.reasons, function(reason)
       return ("%s %d"):format(reason.code, reason.count)
     end)
-    rows[#rows + 1] = total.count > 0 and { total.outcome, tostring(total.count), table.concat(reasons, ", ") } or nil
+    rows[#rows + 1] = total.count > 0
+        and { total.outcome, tostring(total.count), table.concat(reasons, ", ") }
+      or nil
   end
   output.table(rows)
   for _, job in ipairs(replay.jobs) do
@@ -82,7 +84,8 @@ function tasks.evaluate(policy, options)
 end
 
 function tasks.modules(policy, options)
-  local map, message, code = policy:modules { output = options.output, progress = output.progress_line "modules" }
+  local map, message, code =
+    policy:modules { output = options.output, progress = output.progress_line "modules" }
   if not map then
     return output.failure(message, code, options.json)
   elseif options.json or not options.output then
@@ -94,7 +97,11 @@ function tasks.modules(policy, options)
     local corrected = map.corrections[name]
     local entry = corrected or map.modules[name]
     local part = (entry.parts or {})[1]
-    local version = entry.variants and "several" or entry.toolkit or part and (part.cuda or "some") or entry.unknown and "unknown" or corrected and "none"
+    local version = entry.variants and "several"
+      or entry.toolkit
+      or part and (part.cuda or "some")
+      or entry.unknown and "unknown"
+      or corrected and "none"
     rows[#rows + 1] = version and { name, version, corrected and "a correction" or entry.evidence or "" }
       or nil
     count = count + 1
@@ -147,7 +154,10 @@ return {
       :option("--action", "What is asked for (load; with a script, submit).")
       :choices { "build", "load", "submit" }
     evaluate:mutex(
-      evaluate:option("--script", "A job's script. Repeat it, or name a folder, for a replay."):argname("FILE"):count "*",
+      evaluate
+        :option("--script", "A job's script. Repeat it, or name a folder, for a replay.")
+        :argname("FILE")
+        :count "*",
       evaluate:option("--module", "A module to load."):argname "NAME"
     )
     evaluate:option("--loaded", "The submitting shell's modules, as in LOADEDMODULES."):argname "LIST"

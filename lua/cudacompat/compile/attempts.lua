@@ -128,7 +128,9 @@ end
 ---@return string? problem with a name that is misspelt, or that several kernels have
 local function misnaming(code, names, log)
   local kernels = kernel_names.apart(ptx.entries(code), {})
-  local is_unknown = log:find '" is undefined' or log:find "has no member" or log:find "class or namespace name"
+  local is_unknown = log:find '" is undefined'
+    or log:find "has no member"
+    or log:find "class or namespace name"
   for _, name in ipairs(names) do
     local _, problem, is_shared = kernel_names.find(kernels, name)
     if name:find "^[%w_:]+$" and problem and (is_shared or is_unknown) then

@@ -51,10 +51,16 @@ local DROPPED_STRUCT = "declaration does not declare anything"
 local function cached(job, make)
   local folder, limit = cache.place()
   local order = orders.new(job)
-  order.expressions = lists.join(job.kernels, { job.interest.only_named and "only" or job.interest.pointees and "all" or "" })
-  local output, message, code = core.cached(order, job.request.cacheable and limit > 0 and folder or nil, limit, function()
-    return make(job)
-  end)
+  order.expressions =
+    lists.join(job.kernels, { job.interest.only_named and "only" or job.interest.pointees and "all" or "" })
+  local output, message, code = core.cached(
+    order,
+    job.request.cacheable and limit > 0 and folder or nil,
+    limit,
+    function()
+      return make(job)
+    end
+  )
   return { job = job, output = output, message = message, code = code }
 end
 
@@ -97,8 +103,10 @@ local function result_of(outcome)
   ---@cast compiled any
   local name = job.chosen.nvcc and "nvcc" or "nvrtc"
   notes.read(compiled.notes, compiled)
-  compiled.notes, compiled.target, compiled.relocatable = nil, job.chosen.target, job.request.is_relocatable or nil
-  compiled.compiler, compiled[name] = name, { path = job.chosen[name].path, version = job.chosen[name].version }
+  compiled.notes, compiled.target, compiled.relocatable =
+    nil, job.chosen.target, job.request.is_relocatable or nil
+  compiled.compiler, compiled[name] =
+    name, { path = job.chosen[name].path, version = job.chosen[name].version }
   return compiled
 end
 
@@ -117,7 +125,8 @@ end
 ---@return cudacompat.Outcome outcome with no job if no nvcc suits
 local function with_nvcc(task, options, goal)
   local chosen, message, code = nvcc_choice.choose(options, goal)
-  return chosen and cached(maps.merged(task, { chosen = chosen }), compile) or { message = message, code = code }
+  return chosen and cached(maps.merged(task, { chosen = chosen }), compile)
+    or { message = message, code = code }
 end
 
 ---One compiler's errors: nvcc's where NVRTC stumbled over what it never takes.
@@ -130,8 +139,11 @@ local function likelier(own, other)
     local advice = needs_nvcc and ("\n%s; but %s"):format(needs_nvcc, other.message)
     return maps.merged(own, { message = own.message .. (advice or "") })
   end
-  local is_shorter = other.code == "compile-failed" and attempts.errors_in(other.message) < attempts.errors_in(own.message)
-  return (needs_nvcc or other.code == "not-found" or is_shorter and not other.message:find "nvcc fatal") and other or own
+  local is_shorter = other.code == "compile-failed"
+    and attempts.errors_in(other.message) < attempts.errors_in(own.message)
+  return (needs_nvcc or other.code == "not-found" or is_shorter and not other.message:find "nvcc fatal")
+      and other
+    or own
 end
 
 ---@param task cudacompat.Compilation with no compiler yet
@@ -164,7 +176,8 @@ local function with_either(task, options, goal)
       return may_use_nvcc and other and likelier(outcome, other) or outcome
     end
   end
-  other = may_use_nvcc and code ~= "policy-failed" and code ~= "bad-input" and with_nvcc(task, options, goal) or {}
+  other = may_use_nvcc and code ~= "policy-failed" and code ~= "bad-input" and with_nvcc(task, options, goal)
+    or {}
   return other.job and other or { message = outcome.message, code = outcome.code }
 end
 

@@ -8,7 +8,8 @@ local types = require "cudacompat.compile.types"
 
 local debug_types = {}
 
-local stems = { [2] = "bool", [4] = "float", [5] = "int", [6] = "int", [7] = "uint", [8] = "uint", [16] = "uint" }
+local stems =
+  { [2] = "bool", [4] = "float", [5] = "int", [6] = "int", [7] = "uint", [8] = "uint", [16] = "uint" }
 
 ---@class cudacompat.DebugTypes
 ---@field package entries table<integer, cudacompat.DebugEntry>
@@ -32,7 +33,8 @@ local function enum_type(entry)
   local is_signed = lists.any(entry.children, function(enumerator)
     return (enumerator.value or 0) < 0
   end)
-  return types.scalar((is_signed and "int" or "uint") .. 8 * (entry.size or 0)) or types.opaque(entry.size or 0)
+  return types.scalar((is_signed and "int" or "uint") .. 8 * (entry.size or 0))
+    or types.opaque(entry.size or 0)
 end
 
 ---@param item cudacompat.Type
@@ -120,7 +122,10 @@ end
 ---@param entry cudacompat.DebugEntry
 ---@return cudacompat.Type
 function DebugTypes:struct_type(entry)
-  local struct = maps.merged(types.opaque(entry.size or 0), { tag = name_of(entry):gsub("<.*", ""):match "[%a_][%w_]*$", is_union = entry.tag == "union" })
+  local struct = maps.merged(
+    types.opaque(entry.size or 0),
+    { tag = name_of(entry):gsub("<.*", ""):match "[%a_][%w_]*$", is_union = entry.tag == "union" }
+  )
   self.made[entry] = struct -- a field may point to it
   local fields, previous_end = {}, 0
   for _, member in ipairs(entry.children) do
@@ -134,8 +139,13 @@ function DebugTypes:struct_type(entry)
       previous_end = first + (bits or 8 * type.size)
       if type.size > 0 and (is_named or type.kind == "struct") then
         local offset = math.floor(first / 8)
-        fields[#fields + 1] =
-          { type = type, name = is_named and name or nil, offset = offset, bit = bits and first % 8, bits = bits }
+        fields[#fields + 1] = {
+          type = type,
+          name = is_named and name or nil,
+          offset = offset,
+          bit = bits and first % 8,
+          bits = bits,
+        }
       end
     end
   end
@@ -159,12 +169,19 @@ function DebugTypes:type_of(entry)
   elseif tag == "pointer" then
     local target = self:type_at(entry.type)
     return target == types.FUNCTION and types.scalar "uint64" or types.pointer(types.innermost(target))
-  elseif tag == "struct" and known and (known.size == entry.size or entry.size == 0) and not is_namesake(entry, known) then
+  elseif
+    tag == "struct"
+    and known
+    and (known.size == entry.size or entry.size == 0)
+    and not is_namesake(entry, known)
+  then
     return known
   elseif tag == "struct" or tag == "union" then
     return (entry.size or 0) > 0 and self:struct_type(entry) or types.VOID -- no code needed more than its name
   end
-  return tag == "function type" and types.FUNCTION or entry.type and types.opaque(entry.size or 8) or types.VOID
+  return tag == "function type" and types.FUNCTION
+    or entry.type and types.opaque(entry.size or 8)
+    or types.VOID
 end
 
 ---@param place integer?

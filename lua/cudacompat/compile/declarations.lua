@@ -31,11 +31,18 @@ end
 ---@return string
 local function struct_text(struct, detail)
   local keyword = detail.names and struct.is_union and "union" or "struct"
-  local head = ("%s%s(%d)"):format(keyword, detail.names and struct.tag and " " .. struct.tag or "", struct.size)
+  local head = ("%s%s(%d)"):format(
+    keyword,
+    detail.names and struct.tag and " " .. struct.tag or "",
+    struct.size
+  )
   if not detail.fields or not struct.fields then
     return head
   end
-  return head .. (struct.fields[1] and " { %s }" or " {%s}"):format(table.concat(lists.map(struct.fields, field_text), ", "))
+  return head
+    .. (struct.fields[1] and " { %s }" or " {%s}"):format(
+      table.concat(lists.map(struct.fields, field_text), ", ")
+    )
 end
 
 ---@param type cudacompat.Type
@@ -44,7 +51,8 @@ end
 function text_of(type, detail)
   local target = type.target --[[@as cudacompat.Type]]
   if type.kind == "pointer" then
-    return text_of(target, { names = detail.names, alignment = true }) .. (target.kind == "pointer" and "*" or " *")
+    return text_of(target, { names = detail.names, alignment = true })
+      .. (target.kind == "pointer" and "*" or " *")
   elseif type.kind == "void" or type.name then
     return type.name or "void"
   end
@@ -62,9 +70,12 @@ end
 ---@param detail cudacompat.Detail
 ---@return string
 local function joined(list, detail)
-  return table.concat(lists.map(list, function(type)
-    return text_of(type, detail)
-  end), ", ")
+  return table.concat(
+    lists.map(list, function(type)
+      return text_of(type, detail)
+    end),
+    ", "
+  )
 end
 
 ---@param list cudacompat.Type[]

@@ -55,7 +55,9 @@ end
 ---@param interest cudacompat.Interest
 ---@return boolean
 local function needs_fields(type, interest)
-  return type.kind == "struct" or interest.pointees and type.kind == "pointer" and needs_fields(type.target, interest) or false
+  return type.kind == "struct"
+    or interest.pointees and type.kind == "pointer" and needs_fields(type.target, interest)
+    or false
 end
 
 ---@param told cudacompat.Type? by the compile, which knows more of everything but a struct's fields
@@ -119,7 +121,11 @@ local function wanted_in(code, answers, interest)
   return lists.filter_map(entries, function(entry)
     local own, names = own_names[entry], given[mangled.without_file(entry.symbol)]
     local is_wanted = names or not interest.only_named and is_users(own)
-    return is_wanted and maps.merged(entry, { names = names or {}, own = uses[own] == 1 and not own:find "%.%.%." and own or nil })
+    return is_wanted
+      and maps.merged(
+        entry,
+        { names = names or {}, own = uses[own] == 1 and not own:find "%.%.%." and own or nil }
+      )
   end)
 end
 
@@ -134,7 +140,8 @@ local function kernels_of(wanted, answers, interest, debug_build)
     local told = answers.kernels[kernel.names[1] or kernel.own]
     local list = parameters_of(kernel, told and #told == #kernel.sizes and told or nil, interest, debug_build)
     local facts = demands_of(kernel.symbol) --[[@as cudacompat.KernelFacts]]
-    facts.symbol, facts.signature = answers.symbols[kernel.names[1]] or kernel.symbol, declarations.signature(list)
+    facts.symbol, facts.signature =
+      answers.symbols[kernel.names[1]] or kernel.symbol, declarations.signature(list)
     facts.declaration = declaration_of(interest.spells_pointees and { list[1].target } or list)
     for _, name in ipairs(kernel.names) do
       named[name] = facts
@@ -157,7 +164,8 @@ local function globals_in(code, answers, debug_build)
       if not type or type.kind == "struct" then
         type = combined(type, debug_build():variable(symbol)) or types.VOID
       end
-      globals[name] = type.fields and { symbol = symbol, type = type.tag or "struct", declaration = declaration_of { type } }
+      globals[name] = type.fields
+          and { symbol = symbol, type = type.tag or "struct", declaration = declaration_of { type } }
         or { symbol = symbol, type = (types.item(type) or { name = "uint8" }).name }
     end
   end

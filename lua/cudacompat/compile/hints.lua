@@ -103,7 +103,8 @@ end
 ---@return string
 function hints.added_to(log, compilation)
   local chosen, float = compilation.chosen, compilation.request.whole_float
-  local hint = chosen.nvrtc and (about_header(log, chosen.nvrtc) or about_overloads(log)) or about_target(log, chosen)
+  local hint = chosen.nvrtc and (about_header(log, chosen.nvrtc) or about_overloads(log))
+    or about_target(log, chosen)
   for _, row in ipairs(by_phrase) do
     hint = hint or log:find(row[1], 1, true) and row[2]
   end

@@ -30,7 +30,10 @@ end
 ---@return string[] names without its parameters, and with them if the symbol tells those
 local function spellings(symbol)
   local read = mangled.read(symbol)
-  return lists.present(read.name, read.parameters and ("%s(%s)"):format(read.name, mangled.listed(read.parameters)))
+  return lists.present(
+    read.name,
+    read.parameters and ("%s(%s)"):format(read.name, mangled.listed(read.parameters))
+  )
 end
 
 ---Gives kernels their own names. Overloads go by their parameters, or failing that by their symbols.
@@ -54,7 +57,8 @@ function kernel_names.apart(unnamed, named)
   for _, kernel in ipairs(unnamed) do
     all[lists.find(choices[kernel], function(name)
       return uses[name] == 1 and not all[name]
-    end) or kernel.symbol] = kernel
+    end) or kernel.symbol] =
+      kernel
   end
   return all
 end
@@ -95,9 +99,14 @@ function kernel_names.find(kernels, name)
     return core.lower(stems[key]:match "[%w_]*$")
   end)
   if name:find "<" then
-    hint = "; a template's instance has to be listed in the option kernels" .. (hint ~= "" and ", or" .. hint:sub(2) or "")
+    hint = "; a template's instance has to be listed in the option kernels"
+      .. (hint ~= "" and ", or" .. hint:sub(2) or "")
   end
-  return nil, ("there is no kernel '%s'%s"):format(name, hint ~= "" and hint or names[1] and "; there are " .. listed(names) or "")
+  return nil,
+    ("there is no kernel '%s'%s"):format(
+      name,
+      hint ~= "" and hint or names[1] and "; there are " .. listed(names) or ""
+    )
 end
 
 return kernel_names

@@ -63,9 +63,12 @@ end
 ---@param list cudacompat.Spelt[]
 ---@return string
 function mangled.listed(list)
-  return table.concat(lists.filter_map(list, function(each)
-    return each.text ~= "" and each.text
-  end), ", ")
+  return table.concat(
+    lists.filter_map(list, function(each)
+      return each.text ~= "" and each.text
+    end),
+    ", "
+  )
 end
 
 ---@param read fun(self: cudacompat.SymbolReader): cudacompat.Spelt
@@ -89,7 +92,9 @@ function Reader:argument()
   local type = self:type().text
   local value = assert(self:take "(n?%d+)E"):gsub("n", "-")
   local is_cast = type ~= "bool" and not types.scalar(type)
-  return { text = type == "bool" and tostring(value ~= "0") or is_cast and ("(%s)%s"):format(type, value) or value }
+  return {
+    text = type == "bool" and tostring(value ~= "0") or is_cast and ("(%s)%s"):format(type, value) or value,
+  }
 end
 
 ---@return cudacompat.Spelt? earlier a substitution, or a template's parameter
@@ -123,7 +128,10 @@ function Reader:name(is_type)
   local name, is_new = self:reference(), false
   local wants_identifier = not name or is_in_std
   self.stem = self.stem or ""
-  while is_nested and not self:take "(E)" or not is_nested and (wants_identifier or self.symbol:find("^I", self.at)) do
+  while
+    is_nested and not self:take "(E)"
+    or not is_nested and (wants_identifier or self.symbol:find("^I", self.at))
+  do
     name = name and is_new and self:remembered(name) or name
     local text = name and name.text or ""
     if self:take "(I)" then
@@ -146,7 +154,8 @@ local function pointer_to(target, sign)
   assert(not target.pack)
   return {
     text = target.text .. (target.text:find "%*$" and "" or " ") .. sign,
-    type = target.type == types.FUNCTION and types.scalar "uint64" or types.pointer(target.type or types.VOID),
+    type = target.type == types.FUNCTION and types.scalar "uint64"
+      or types.pointer(target.type or types.VOID),
     is_vague = target.is_vague or not target.type,
   }
 end
@@ -171,9 +180,16 @@ function Reader:type()
     return self:remembered(pointer_to(self:type(), sign))
   elseif count then -- only a pointer leads to an array, and it is then one to the items
     local item = self:type()
-    return self:remembered { text = ("%s[%s]"):format(item.text, count), type = item.type, is_vague = item.is_vague }
+    return self:remembered {
+      text = ("%s[%s]"):format(item.text, count),
+      type = item.type,
+      is_vague = item.is_vague,
+    }
   elseif self:take "(FY?)" then
-    return self:remembered { text = ("(%s)"):format(mangled.listed(self:until_end(self.type))), type = types.FUNCTION }
+    return self:remembered {
+      text = ("(%s)"):format(mangled.listed(self:until_end(self.type))),
+      type = types.FUNCTION,
+    }
   elseif self:take "(Dp)" then
     return self:remembered(self:type())
   end

@@ -42,7 +42,9 @@ local function options_of(order, workshop)
   end
   local waiting = ""
   for index = 2, #order.options do
-    local option = (waiting .. order.options[index]):gsub("^%-%-define%-macro=?", "-D"):gsub("^%-%-undefine%-macro=?", "-U")
+    local option = (waiting .. order.options[index])
+      :gsub("^%-%-define%-macro=?", "-D")
+      :gsub("^%-%-undefine%-macro=?", "-U")
     waiting = option:match "^%-[DU]$" or ""
     if option:find "^%-[DU]" then
       for_host[#for_host + 1] = waiting == "" and option:gsub("^(%-.)[= ]+", "%1") or nil
@@ -54,7 +56,8 @@ local function options_of(order, workshop)
   end
   return lists.unique(options, function(option)
     return option == "-rdc=true" and option or {}
-  end), for_host
+  end),
+    for_host
 end
 
 ---@param order cudacompat.Order
@@ -63,7 +66,11 @@ end
 local function source_of(order, space)
   local names = {}
   for index, expression in ipairs(order.expressions or {}) do
-    names[index] = ("%s const void *cudacompat_name_%d = (const void *)(%s);\n"):format(space, index, expression)
+    names[index] = ("%s const void *cudacompat_name_%d = (const void *)(%s);\n"):format(
+      space,
+      index,
+      expression
+    )
   end
   return ('%s#line 1 %s\n%s\n\n%s#line 1 "%s"\n%s'):format(
     order.before or "",
@@ -110,14 +117,21 @@ local function run(job, words, product, tool)
   local compiler, workshop = job.chosen.nvcc, job.workshop
   ---@cast compiler cudacompat.Nvcc
   ---@cast workshop string
-  local command = lists.join({ tool or compiler.path }, not tool and compiler.is_host_named and { "-ccbin", compiler.host }, words)
+  local command = lists.join(
+    { tool or compiler.path },
+    not tool and compiler.is_host_named and { "-ccbin", compiler.host },
+    words
+  )
   local log, ending, reason, status = core.run(command, nvcc.SECONDS, workshop)
   if ending == "timed-out" then
     return nil, ("%s did not finish in %g seconds"):format(compiler.path, nvcc.SECONDS), "nvcc-failed"
   elseif ending ~= "exited" then
     return nil, ("%s failed: %s"):format(compiler.path, reason), "nvcc-failed"
   end
-  log = log:gsub((workshop .. SOURCE_FOLDER .. "/source.cu"):gsub("%p", "%%%0"), (job.request.name:gsub("%%", "%%%%")))
+  log = log:gsub(
+    (workshop .. SOURCE_FOLDER .. "/source.cu"):gsub("%p", "%%%0"),
+    (job.request.name:gsub("%%", "%%%%"))
+  )
   local contents, problem = files.read(product, MOST_MEGABYTES)
   if status ~= 0 or not contents then
     return nil, log:find "%S" and log or problem or "nvcc failed", "compile-failed"
@@ -156,9 +170,18 @@ function nvcc.compile(job, order)
     or prepare(order, workshop, for_host --[[@as string[] ]])
     or put(stem .. ".cu", source_of(order, "__device__"))
   if problem then
-    return nil, problem --[[@as string]], "bad-input"
+    return nil,
+      problem, --[[@as string]]
+      "bad-input"
   end
-  local front = lists.join(options, { "-Xcompiler", quoted("@" .. workshop .. "/host-options"), stem .. ".cu", "--keep", "--keep-dir", workshop })
+  local front = lists.join(options, {
+    "-Xcompiler",
+    quoted("@" .. workshop .. "/host-options"),
+    stem .. ".cu",
+    "--keep",
+    "--keep-dir",
+    workshop,
+  })
   local words = { "-arch=" .. target, "-ptx", "-o", stem .. ".ptx" }
   local assembly, log, failure = run(job, lists.join(words, front), stem .. ".ptx")
   if not assembly then
@@ -174,14 +197,16 @@ function nvcc.compile(job, order)
   if lists.position(order.options, "-dlto") or lists.position(order.options, "--dlink-time-opt") then
     files.write(stem .. ".cu", source_of(order, ""))
     words = { "-arch=" .. target:gsub("^%l+", "lto"), "-fatbin", "-o", stem .. ".fatbin" }
-    output.ptx, output.lto, more, failure = nil, run(job, lists.join(words, front), workshop .. "/source.ltoir")
+    output.ptx, output.lto, more, failure =
+      nil, run(job, lists.join(words, front), workshop .. "/source.ltoir")
     log = ""
   elseif target:find "^sm_" then
     files.write(stem .. ".ptx", output.ptx)
     words = { "-arch=" .. target, "-o", stem .. ".cubin", stem .. ".ptx" }
     -- nvcc would first try out its host compiler again, and is needed only to translate options.
     local ptxas = not options[1] and job.chosen.nvcc.ptxas or nil
-    output.cubin, more, failure = run(job, lists.join(words, options, { not ptxas and "-cubin" or nil }), stem .. ".cubin", ptxas)
+    output.cubin, more, failure =
+      run(job, lists.join(words, options, { not ptxas and "-cubin" or nil }), stem .. ".cubin", ptxas)
   end
   output.log = log .. more
   return not failure and output or nil, failure and output.log, failure

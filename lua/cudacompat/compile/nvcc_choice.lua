@@ -38,7 +38,9 @@ local function choose(places, job, policy)
   end
   local named = places.toolkit or places.env
   if named and not lists.any(facts.toolkits_in_use(snapshot), facts.has_nvcc) then
-    return nil, ("found no nvcc in %s, and no other is tried where an install is named."):format(named), "not-found"
+    return nil,
+      ("found no nvcc in %s, and no other is tried where an install is named."):format(named),
+      "not-found"
   end
   local function target_for(toolkit)
     return nvrtc_choice.target_for(job, toolkit.version:match "^%d+%.%d+", toolkit.targets)

@@ -101,12 +101,14 @@ local function parse_field(type, text)
   local name, bits, offset, bit = text:match("^ ?(" .. NAME .. "):([1-9]%d?) @(%d+)%.([0-7])$")
   if bits then
     local is_integer = type.kind == "scalar" and (type.element == "bool" or type.element:find "int")
-    local field = { type = type, name = name, bits = tonumber(bits), offset = tonumber(offset), bit = tonumber(bit) }
+    local field =
+      { type = type, name = name, bits = tonumber(bits), offset = tonumber(offset), bit = tonumber(bit) }
     return is_integer and #offset <= 10 and field.bits <= 64 and field or nil
   end
   name, offset = text:match "^ ?([^ @]*) ?@(%d+)$"
   name = name or text:match "^ ?(.*)"
-  local is_field = (name == "" or name:find("^" .. NAME .. "$") and not name:find ":%d") and #(offset or "") <= 10
+  local is_field = (name == "" or name:find("^" .. NAME .. "$") and not name:find ":%d")
+    and #(offset or "") <= 10
   return is_field and { type = type, name = name:match ".+", offset = tonumber(offset or "") } or nil
 end
 

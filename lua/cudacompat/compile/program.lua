@@ -46,7 +46,8 @@ local function order_for(job, questions)
     order.expressions[#order.expressions + 1] = type_probe.of_guessed_kernel(index)
   end
   if questions.probes and order.expressions[1] then
-    order.before, order.after = type_probe.BEFORE, type_probe.after(questions.guessed_variables, questions.guessed_kernels)
+    order.before, order.after =
+      type_probe.BEFORE, type_probe.after(questions.guessed_variables, questions.guessed_kernels)
   end
   return order
 end

@@ -39,7 +39,8 @@ function ptx.entries(code)
   for symbol, list, ending in code:gmatch "%.entry%s+([%w_$]+)%s*(%b())[^{;]*([{;])" do
     local sizes = {}
     for parameter in list:gmatch "%.param[^,]*" do
-      sizes[#sizes + 1] = math.floor(parameter:match "%.[bsuf](%d+)" / 8) * tonumber(parameter:match "%[(%d+)%]" or 1)
+      sizes[#sizes + 1] = math.floor(parameter:match "%.[bsuf](%d+)" / 8)
+        * tonumber(parameter:match "%[(%d+)%]" or 1)
     end
     entries[#entries + 1] = ending == "{" and { symbol = symbol, sizes = sizes } or nil
   end
@@ -109,7 +110,8 @@ function ptx.demands(code)
   return function(kernel)
     local body = reached_from(bodies, kernel)
     return {
-      cooperation = body:find "%%envreg[12]%f[%D]" and (body:find "%strap;" and "needed" or "possible") or nil,
+      cooperation = body:find "%%envreg[12]%f[%D]" and (body:find "%strap;" and "needed" or "possible")
+        or nil,
       dynamic_shared = lists.any(dynamic, function(pattern)
         return body:find(pattern)
       end) or nil,

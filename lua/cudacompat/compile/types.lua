@@ -154,7 +154,11 @@ function types.of_cuda(name)
     type = types.named(("float8_%s%s"):format(format, lanes ~= "" and "x" .. lanes or ""))
   elseif complex or wide or name:find "^__half2?$" or name:find "^__nv_bfloat162?$" then
     type = types.named(complex or wide or name)
-  elseif name:find "^%l+[234]$" and not name:find "^half" and not (name:find "^u?long%d" and core.os == "windows") then
+  elseif
+    name:find "^%l+[234]$"
+    and not name:find "^half"
+    and not (name:find "^u?long%d" and core.os == "windows")
+  then
     type = types.named(name)
   end
   if type and (complex or wide) then -- not every library aligns a complex number as a whole

@@ -47,7 +47,9 @@ local function sources_for(toolkit, all)
   return lists.join(
     { toolkit },
     lists.ranked(others, function(other)
-      return other.origin == "wheel" and 0 or facts.release(other.version) == facts.release(toolkit.version) and 1 or 2
+      return other.origin == "wheel" and 0
+        or facts.release(other.version) == facts.release(toolkit.version) and 1
+        or 2
     end)
   )
 end

@@ -26,7 +26,8 @@ local firm = {
   "framework-cpu-only",
 }
 
-local OF_IMPORTS = { "abi-mismatch", "package-mismatch", "package-damaged", "library-missing", "library-shadowed" }
+local OF_IMPORTS =
+  { "abi-mismatch", "package-mismatch", "package-damaged", "library-missing", "library-shadowed" }
 
 ---@class cudacompat.Case
 ---@field snapshot cudacompat.Snapshot
@@ -121,7 +122,8 @@ local function findings_for(symptom, keys, case)
       evidence = lists.present(quotation(symptom), decider and ("To decide it, look at %s."):format(decider)),
       step = step,
       fixes = reported(
-        is_cheaper and lists.join(general, by_owner) or lists.join(by_owner, (is_own and symptom.fixes or not by_owner[1]) and general),
+        is_cheaper and lists.join(general, by_owner)
+          or lists.join(by_owner, (is_own and symptom.fixes or not by_owner[1]) and general),
         case
       ),
     }
@@ -137,11 +139,16 @@ local function add_cures(finding, symptom, case)
     return code_of(key) == finding.code
   end) or finding.code
   local leads, first, last = case.reading.notes.leads, {}, {}
-  local is_of_toolchain = (causes[key] or {}).build and (symptom.needs or not key:find "^compile%-failed")
+  local is_of_toolchain = (causes[key] or {}).build
+    and (symptom.needs or not key:find "^compile%-failed")
     and not lists.position({ "relocatable-code", "build-tool-too-old" }, key)
   if key == "toolkit-framework-mismatch" and leads.isolated and case.is_examined then
     first = owners.fixes(key, failure_of(symptom, case))
-  elseif case.is_examined and is_of_toolchain and not (finding.code == "headers-mixed" and (case.snapshot.build or {}).headers) then
+  elseif
+    case.is_examined
+    and is_of_toolchain
+    and not (finding.code == "headers-mixed" and (case.snapshot.build or {}).headers)
+  then
     first = lists.present(cures.for_build(case.snapshot, symptom.needs or {}, leads, case.command))
   end
   local stated = not symptom.subject or not symptom.fixes
@@ -356,7 +363,8 @@ function conclusion.draw(report, symptoms, case)
     }
   end
   local is_backed = lists.any(findings, function(finding)
-    return backed[finding] and (finding.severity == "error" or finding.fixes[1] and finding.code == "not-cuda")
+    return backed[finding]
+      and (finding.severity == "error" or finding.fixes[1] and finding.code == "not-cuda")
   end)
   report.findings = lists.ranked(findings, function(finding)
     -- Rival causes keep their ranking, and come before what no message backs.

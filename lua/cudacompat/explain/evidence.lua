@@ -21,9 +21,16 @@ end
 ---@param leads cudacompat.Leads
 local function add_headers(snapshot, leads)
   local toolkit = facts.build_toolkit(snapshot)
-  local headers = lists.map(lists.filter(toolkit and toolkit.components and leads.headers, if_file), function(path)
-    return { name = paths.name(path), path = path, release = header_search.release_in(paths.folder(path) or "") }
-  end)
+  local headers = lists.map(
+    lists.filter(toolkit and toolkit.components and leads.headers, if_file),
+    function(path)
+      return {
+        name = paths.name(path),
+        path = path,
+        release = header_search.release_in(paths.folder(path) or ""),
+      }
+    end
+  )
   if toolkit and headers[1] then
     snapshot.build = {
       headers = lists.unique(lists.join(headers, snapshot.build.headers), function(header)
@@ -41,7 +48,8 @@ local function add_binaries(snapshot, names)
     local path = paths.folder(name) and if_file(name) or not paths.folder(name) and paths.program(name)
     return path and core.may_hold_code(path) and path
   end)
-  local found = named[1] and binary_files.read_all(lists.unique(named), { machine = snapshot, is_here = true })
+  local found = named[1]
+    and binary_files.read_all(lists.unique(named), { machine = snapshot, is_here = true })
   local telling = lists.filter(found and found.facts.binaries, function(binary)
     return (binary.code or {})[1] or (binary.libraries or {})[1]
   end)
@@ -65,7 +73,8 @@ function evidence.gather(notes, options, is_build, command)
     nvcc = if_file(leads.nvcc),
     nvcc_release = facts.release(notes.toolkit),
   }
-  local snapshot, message, code = snapshots.take(examination, { gpus = options.gpus, driver = options.driver })
+  local snapshot, message, code =
+    snapshots.take(examination, { gpus = options.gpus, driver = options.driver })
   if not snapshot then
     return nil, message, code
   elseif is_build then

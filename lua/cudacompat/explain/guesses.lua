@@ -42,7 +42,20 @@ local system_libraries = {
   "^libnuma",
   "^libibverbs",
 }
-local beyond_the_toolkit = { "nvinfer", "nvonnx", "nvcaffeparser", "nvparsers", "nvshmem", "optix", "^cutlass/", "^cute/", "^helper_cuda", "nvcuvid%.h", "cusparselt", "nvtoolsext" }
+local beyond_the_toolkit = {
+  "nvinfer",
+  "nvonnx",
+  "nvcaffeparser",
+  "nvparsers",
+  "nvshmem",
+  "optix",
+  "^cutlass/",
+  "^cute/",
+  "^helper_cuda",
+  "nvcuvid%.h",
+  "cusparselt",
+  "nvtoolsext",
+}
 local beside_the_driver = { "nvcuvid", "nvidia%-encode", "nvencodeapi", "nvoptix" }
 local cuda_names = {
   "^cuda%l",
@@ -108,7 +121,9 @@ local function of_diagnostic(statement)
     return "compile-failed/standard"
   elseif text:find "^#%s*error" or text:find "static assertion failed" then
     return nil -- its author's own words
-  elseif has_any(file, owners.cuda) or compiler_errors.is_cuda_header(file:match "/include/([^/]*)$" or "") then
+  elseif
+    has_any(file, owners.cuda) or compiler_errors.is_cuda_header(file:match "/include/([^/]*)$" or "")
+  then
     local lacks_name =
       has_any(text, { "undefined", "not declared", "no member", "already", "redefin", "not been declared" })
     return lacks_name and "headers-mixed host-compiler-unsupported"

@@ -18,7 +18,8 @@ local leads = {}
 ---@field isolated? boolean the build ran in an environment of the installer's making
 
 local MOST = 16
-local INSTALLERS = lists.words "pip setuptools wheel pkg_resources pyproject_hooks _distutils_hack build nvidia"
+local INSTALLERS =
+  lists.words "pip setuptools wheel pkg_resources pyproject_hooks _distutils_hack build nvidia"
 
 ---@param list string[]
 ---@param path string?
@@ -94,7 +95,8 @@ leads.rows = {
       local folder = hit.right:match "^[/\\]([%w_]+)[/\\]"
       local framework = folder and catalogue.name_of(folder)
       notes.leads.framework = framework or notes.leads.framework
-      notes.leads.package = not framework and not lists.position(INSTALLERS, folder) and folder or notes.leads.package
+      notes.leads.package = not framework and not lists.position(INSTALLERS, folder) and folder
+        or notes.leads.package
     end,
     "site-packages",
     "dist-packages",

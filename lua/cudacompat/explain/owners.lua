@@ -87,9 +87,11 @@ local function rebuilt_package(failed, summary)
   local name = failed.notes.leads.package
   local options = lists.words "--no-build-isolation --no-cache-dir --force-reinstall --no-deps"
   return {
-    summary = summary:format(name or owner_of(failed) == "extension" and "the extension" or "the program") .. " If its source is a folder of yours, install from that.",
+    summary = summary:format(name or owner_of(failed) == "extension" and "the extension" or "the program")
+      .. " If its source is a folder of yours, install from that.",
     cost = "package",
-    packages = name and { { install = { requirements.on(name) }, options = lists.join(options, { "--no-binary", name }) } },
+    packages = name
+      and { { install = { requirements.on(name) }, options = lists.join(options, { "--no-binary", name }) } },
   }
 end
 
@@ -168,23 +170,33 @@ advice["no-kernel-image"] = function(failed)
   local gpu, owner = facts.gpus(failed.snapshot)[1] or {}, owner_of(failed)
   local number = gpu.capability and gpu.capability:gsub("%.", "")
   local target = number and ("sm_%s"):format(number) or "this GPU's capability"
-  local of_framework =
-    other_build(failed, "Install a build of %s for this GPU: one for CUDA 12.8 or later for an RTX 50, or 12.6 for a GTX 10.")
-  local of_extension = rebuilt_package(failed, "Build %s again for this GPU, with " .. target .. " in TORCH_CUDA_ARCH_LIST, or in its setup.py if that has a list.")
+  local of_framework = other_build(
+    failed,
+    "Install a build of %s for this GPU: one for CUDA 12.8 or later for an RTX 50, or 12.6 for a GTX 10."
+  )
+  local of_extension = rebuilt_package(
+    failed,
+    "Build %s again for this GPU, with "
+      .. target
+      .. " in TORCH_CUDA_ARCH_LIST, or in its setup.py if that has a list."
+  )
   if owner == "wheel" then
     return of_framework, of_extension
   elseif owner == "extension" then
     return of_extension, of_framework
   end
   return fix_of(
-    ("Build the program again with %s among its targets, in its Makefile, CMAKE_CUDA_ARCHITECTURES or its own option for them; this prints the flags. If it came prebuilt, take a release for this GPU, or a GPU that it names."):format(target),
+    ("Build the program again with %s among its targets, in its Makefile, CMAKE_CUDA_ARCHITECTURES or its own option for them; this prints the flags. If it came prebuilt, take a release for this GPU, or a GPU that it names."):format(
+      target
+    ),
     "cudacompat",
     "flags"
   )
 end
 
 advice["driver-too-old"] = function(failed)
-  local upgrade = fix_of "Upgrade the driver, or take a build of the program for the CUDA version that nvidia-smi shows."
+  local upgrade =
+    fix_of "Upgrade the driver, or take a build of the program for the CUDA version that nvidia-smi shows."
   return other_build(failed, "Install a build of %s for the CUDA version that nvidia-smi shows."), upgrade
 end
 
@@ -196,7 +208,10 @@ advice["library-missing"] = function(failed)
   local library, owner = failed.needs.library, owner_of(failed)
   local rebuilt = library
     and owner ~= "wheel"
-    and rebuilt_package(failed, "Build %s again with the CUDA that is installed, or take its build for that CUDA.")
+    and rebuilt_package(
+      failed,
+      "Build %s again with the CUDA that is installed, or take its build for that CUDA."
+    )
   return sdk_for(failed) or library and library_fixes.for_program(failed.snapshot, library), rebuilt
 end
 
@@ -207,8 +222,16 @@ advice["toolkit-incomplete"] = function(failed)
     return sdk or settings(failed, "Put a whole toolkit's headers and libraries on the build's paths.")
   end
   local holder = cuda_packages.in_conda(component)
-  return settings(failed, ("Put the headers and the library of %s on the build's paths; a wheel's copy serves."):format(component)),
-    fix_of(("Install %s%s for the toolkit's release, from conda-forge or NVIDIA's repository."):format(holder, package_names.plain_in_conda[holder] and "" or "-dev"))
+  return settings(
+    failed,
+    ("Put the headers and the library of %s on the build's paths; a wheel's copy serves."):format(component)
+  ),
+    fix_of(
+      ("Install %s%s for the toolkit's release, from conda-forge or NVIDIA's repository."):format(
+        holder,
+        package_names.plain_in_conda[holder] and "" or "-dev"
+      )
+    )
 end
 
 advice["no-toolkit"] = function(failed)
@@ -234,15 +257,18 @@ end
 ---@type cudacompat.Advice
 local function other_toolkit(failed)
   local fix = failed.needs.cuda and toolkit_in(failed, failed.needs.cuda)
-  return fix and maps.merged(fix, { summary = ("Build with CUDA %s. %s"):format(failed.needs.cuda, fix.summary) })
+  return fix
+    and maps.merged(fix, { summary = ("Build with CUDA %s. %s"):format(failed.needs.cuda, fix.summary) })
 end
 
 advice["compile-failed/dialect"], advice["project-rejects-toolkit"] = other_toolkit, other_toolkit
 
 advice["arch-too-new"] = function(failed)
   local is_at_run_time = failed.quote:find "nvrtc" and not failed.notes.building
-  local summary = "Upgrade the package that brings this NVRTC, such as PyTorch or CuPy, to a build whose CUDA knows the GPU."
-  return is_at_run_time and (other_build(failed, "Upgrade %s to a build whose NVRTC knows this GPU.") or fix_of(summary))
+  local summary =
+    "Upgrade the package that brings this NVRTC, such as PyTorch or CuPy, to a build whose CUDA knows the GPU."
+  return is_at_run_time
+      and (other_build(failed, "Upgrade %s to a build whose NVRTC knows this GPU.") or fix_of(summary))
     or other_toolkit(failed)
 end
 
@@ -254,7 +280,9 @@ advice["framework-no-build"] = function(failed)
   local name = failed.quote:match "distribution found for ([%w_.-]+)"
   return name
     and fix_of(
-      ("Install a version of %s that exists for this Python and CUDA; this lists those. If there is none, use an older Python, or the package for a neighbouring CUDA; a version with a + needs its maker's index."):format(name),
+      ("Install a version of %s that exists for this Python and CUDA; this lists those. If there is none, use an older Python, or the package for a neighbouring CUDA; a version with a + needs its maker's index."):format(
+        name
+      ),
       "pip",
       "index",
       "versions",
@@ -266,7 +294,11 @@ for _, key in ipairs { "not-cuda/tool", "build-tool-too-old" } do
   advice[key] = function(failed)
     local tool = failed.needs.tool or "cmake"
     local change = { install = { requirements.on(tool) }, upgrade = { tool } }
-    return { summary = ("Install the newest %s into the environment that builds."):format(tool), cost = "package", packages = { change } }
+    return {
+      summary = ("Install the newest %s into the environment that builds."):format(tool),
+      cost = "package",
+      packages = { change },
+    }
   end
 end
 
@@ -287,7 +319,9 @@ function owners.deciding_step(key, failed, is_build)
   if key:find "^kernel%-failed" or key:find "^cuda%-call" or key:find "^gpu%-faulty" then
     return "cudacompat selftest"
   end
-  return shell.command(lists.join({ "cudacompat", "doctor" }, prefix and { "--env", prefix }, is_build and { "--goal", "build" }))
+  return shell.command(
+    lists.join({ "cudacompat", "doctor" }, prefix and { "--env", prefix }, is_build and { "--goal", "build" })
+  )
 end
 
 return owners

@@ -5,7 +5,21 @@ local maps = require "cudacompat.base.maps"
 
 local stated_cures = {}
 
-local ASKING = { "set", "setting", "use", "using", "try", "export", "pass", "passing", "add", "specify", "with", "requires", "flag" }
+local ASKING = {
+  "set",
+  "setting",
+  "use",
+  "using",
+  "try",
+  "export",
+  "pass",
+  "passing",
+  "add",
+  "specify",
+  "with",
+  "requires",
+  "flag",
+}
 
 -- These only make the program say more. A log is anybody's text, so it may not choose what gets loaded or run either.
 -- stylua: ignore
@@ -42,10 +56,15 @@ local function fix_for(word, line, command)
   elseif not word:find "^%-%-?%a[%w_-]+[%w_.=+-]*$" or #word < 6 then
     return nil
   end
-  local is_nvccs = (line:find "nvcc" or line:find "%.cuh?%(%d+%)") and not word:find "^%-D" and not word:find "ccbin"
+  local is_nvccs = (line:find "nvcc" or line:find "%.cuh?%(%d+%)")
+    and not word:find "^%-D"
+    and not word:find "ccbin"
   local is_cmakes = command and word:find "^%-D" and command[1]:find "cmake$"
   return {
-    summary = ("Give %s %s, as the message says."):format(is_nvccs and "nvcc" or word:find "^%-D" and "CMake" or "it", word),
+    summary = ("Give %s %s, as the message says."):format(
+      is_nvccs and "nvcc" or word:find "^%-D" and "CMake" or "it",
+      word
+    ),
     cost = "setting",
     additions = is_nvccs and { NVCC_APPEND_FLAGS = word } or nil,
     steps = is_cmakes and { lists.join(command, { word }) } or nil,

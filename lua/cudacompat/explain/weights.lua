@@ -90,7 +90,9 @@ function weights.narrowed(keys, ruled)
     local shown = lists.find(keys, function(key)
       return key:match "^[^/]*" == finding.code
     end)
-    local is_noted_only = finding.severity == "info" and finding.code ~= "no-gpu" and finding.code ~= "framework-cpu-only"
+    local is_noted_only = finding.severity == "info"
+      and finding.code ~= "no-gpu"
+      and finding.code ~= "framework-cpu-only"
     if shown and not is_noted_only and finding.code ~= "toolkit-ambiguous" then
       return { shown }
     end

@@ -258,7 +258,8 @@ local function cuda_with(snapshot, component, name)
   end)
   local head = component.packages == "cublas" and "cublas" or component.name -- its parts have its number
   return lists.find(lists.join(own, { "12", "13", "11" }), function(major)
-    return head:find "^cudnn" or (cuda_packages.soname(head, { cuda = major }) or ""):match "%.so%.(.*)" == number
+    return head:find "^cudnn"
+      or (cuda_packages.soname(head, { cuda = major }) or ""):match "%.so%.(.*)" == number
   end) or number ~= "" and core.satisfies(number, ">=7, <12") and number or nil
 end
 
@@ -273,18 +274,21 @@ function library_fixes.for_program(snapshot, name)
   end
   local folder = lists.filter_map(snapshot.toolkits, function(toolkit)
     local path = ((toolkit.components or {})[component.name] or {}).path or ""
-    return (core.lower(paths.name(path)) .. "."):sub(1, #name + 1) == core.lower(name) .. "." and paths.folder(path)
+    return (core.lower(paths.name(path)) .. "."):sub(1, #name + 1) == core.lower(name) .. "."
+      and paths.folder(path)
   end)[1]
   local fix = folder and { summary = ("%s has it."):format(folder), cost = "installed" } ---@type cudacompat.Fix?
   local cuda = not fix and cuda_with(snapshot, component, name)
   if cuda then
     local cudnn = component.name:find "^cudnn" and name:match "%.so%.(%d+)"
-    fix, folder = user_installs.libraries(snapshot, cuda, { cudnn and "cudnn=" .. cudnn or component.name }, false)
+    fix, folder =
+      user_installs.libraries(snapshot, cuda, { cudnn and "cudnn=" .. cudnn or component.name }, false)
   end
   return fix
     and maps.merged(fix, {
       summary = fix.summary .. " Put its folder on LD_LIBRARY_PATH.",
-      sh = folder and ('export LD_LIBRARY_PATH=%s"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'):format(shell.path(folder)),
+      sh = folder
+        and ('export LD_LIBRARY_PATH=%s"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"'):format(shell.path(folder)),
     })
 end
 

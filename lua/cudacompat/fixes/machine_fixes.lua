@@ -143,7 +143,10 @@ function machine_fixes.use_toolkit(snapshot, toolkit)
   variables.CUDAToolkit_ROOT = facts.variable(snapshot, "CUDAToolkit_ROOT") and toolkit.root
   local choices = lists.map(snapshot.picks, function(choice)
     return choice.tool == "CMakeCache.txt" and choice
-      or maps.merged(maps.without(choice, "via"), { path = nvcc.path, real_path = nvcc.path, version = nvcc.version })
+      or maps.merged(
+        maps.without(choice, "via"),
+        { path = nvcc.path, real_path = nvcc.path, version = nvcc.version }
+      )
   end)
   -- Such a toolkit keeps its headers and libraries where no build looks by itself.
   local needs_more = facts.is_in_environment(toolkit) and facts.os(snapshot) == "linux"
@@ -231,7 +234,8 @@ end
 ---@param toolkit cudacompat.StoredToolkit
 ---@return boolean is_one and not a folder that a fix has made for one release
 local function is_conda_environment(toolkit)
-  return toolkit.origin == "conda" and toolkit.root ~= nil
+  return toolkit.origin == "conda"
+    and toolkit.root ~= nil
     and not toolkit.root:find "/cudacompat/cuda%-[%d.]+$"
 end
 

@@ -36,7 +36,10 @@ end
 function user_installs.settings(snapshot, toolkit)
   local environment = (snapshot.frameworks or {})[1] and (snapshot.environment or {}).path
   local words = lists.join({ "cudacompat", "env", "--for", "all" }, environment and { "--env", environment })
-  return ('eval "$(%s%s)"'):format(shell.command(words), toolkit and " --toolkit " .. shell.path(toolkit) or "")
+  return ('eval "$(%s%s)"'):format(
+    shell.command(words),
+    toolkit and " --toolkit " .. shell.path(toolkit) or ""
+  )
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -47,11 +50,10 @@ local function conda_step(snapshot, name, wanted)
   local is_there = lists.any(snapshot.toolkits, function(toolkit)
     return (toolkit.root or ""):sub(-#name - 12) == "/cudacompat/" .. name
   end)
-  return lists.join(
-    { snapshot.conda or snapshot.conda == false and "micromamba" or "conda", is_there and "install" or "create" },
-    { "-y", "-p", user_installs.folder(snapshot, name), "--override-channels", "-c", "conda-forge" },
-    wanted
-  )
+  return lists.join({
+    snapshot.conda or snapshot.conda == false and "micromamba" or "conda",
+    is_there and "install" or "create",
+  }, { "-y", "-p", user_installs.folder(snapshot, name), "--override-channels", "-c", "conda-forge" }, wanted)
 end
 
 ---@param snapshot cudacompat.Snapshot
@@ -86,7 +88,10 @@ end
 ---@param compiler cudacompat.Compiler
 ---@return cudacompat.Step
 local function compiler_step(snapshot, compiler)
-  local sysroot = ("sysroot_linux-%s=%s"):format(facts.host(snapshot).arch == "aarch64" and "aarch64" or "64", GCC.glibc)
+  local sysroot = ("sysroot_linux-%s=%s"):format(
+    facts.host(snapshot).arch == "aarch64" and "aarch64" or "64",
+    GCC.glibc
+  )
   return conda_step(snapshot, "gcc-" .. compiler.version, { GCC[1] .. "=" .. compiler.version, sysroot })
 end
 
@@ -127,11 +132,20 @@ local function conda_fix(snapshot, release, what, names)
   local fix = { summary = from_conda(snapshot, what), cost = "package" }
   if (snapshot.environment or {}).conda then
     fix.summary = ("Install conda-forge's %s into this environment."):format(what)
-    fix.packages = { { conda = true, install = lists.join({ pin }, lists.map(names, function(name)
-return requirements.on(name)
-end)) } }
+    fix.packages = {
+      {
+        conda = true,
+        install = lists.join(
+          { pin },
+          lists.map(names, function(name)
+            return requirements.on(name)
+          end)
+        ),
+      },
+    }
   else
-    fix.steps = { conda_step(snapshot, "cuda-" .. release, lists.join({ requirements.text(pin, true) }, names)) }
+    fix.steps =
+      { conda_step(snapshot, "cuda-" .. release, lists.join({ requirements.text(pin, true) }, names)) }
   end
   return fix --[[@as cudacompat.Fix]]
 end
@@ -147,7 +161,8 @@ local function conda_holders(components, release, for_builds)
     if package_names.plain_in_conda[holder] then
       return holder .. version
     end
-    return core.satisfies(release, ">=12") and holder .. (for_builds and not holder:find "%-dev$" and "-dev" or "")
+    return core.satisfies(release, ">=12")
+      and holder .. (for_builds and not holder:find "%-dev$" and "-dev" or "")
   end))
 end
 
@@ -233,7 +248,10 @@ function user_installs.libraries(snapshot, cuda, components, for_builds)
     local environment = snapshot.environment --[[@as cudacompat.Environment]]
     local site = environment.path
       and environment.python_version
-      and ("%s/lib/python%s/site-packages/"):format(environment.path, facts.release(environment.python_version))
+      and ("%s/lib/python%s/site-packages/"):format(
+        environment.path,
+        facts.release(environment.python_version)
+      )
     return {
       summary = ("Install NVIDIA's wheel of %s for CUDA %s into this environment."):format(what, cuda),
       cost = "package",
@@ -247,7 +265,8 @@ function user_installs.libraries(snapshot, cuda, components, for_builds)
   -- With the runtime, discovery knows a new folder for a toolkit of that release.
   local names = conda_holders(lists.join(components, { "cudart" }), release, for_builds)
   local fix = conda_fix(snapshot, release, ("%s for CUDA %s"):format(what, cuda), names)
-  local prefix = fix.steps and user_installs.folder(snapshot, "cuda-" .. release) or (snapshot.environment or {}).path
+  local prefix = fix.steps and user_installs.folder(snapshot, "cuda-" .. release)
+    or (snapshot.environment or {}).path
   return fix, prefix and prefix .. "/lib"
 end
 

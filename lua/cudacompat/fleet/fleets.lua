@@ -176,7 +176,10 @@ local function groups_in(inventory, options)
   local is_listed = policy and policy:setting("partitions", options.partition)
   local nodes_of = not is_listed and partitions.of_slurm().nodes_of or {}
   if not policy or not is_listed and not nodes_of[options.partition] then
-    local absence = ("the policy has no partition called %s%s"):format(options.partition, next(nodes_of) and ", and nor has Slurm" or "")
+    local absence = ("the policy has no partition called %s%s"):format(
+      options.partition,
+      next(nodes_of) and ", and nor has Slurm" or ""
+    )
     arguments.refuse("fleet", "%s", policy and policy.problem or absence)
   end
   ---@cast policy cudacompat.Policy
@@ -244,7 +247,10 @@ end
 ---@return string? message
 ---@return string? code
 function Fleet:change(options)
-  options = read_options(options, { driver = "version", toolkit = "version", frameworks = "texts", mended = "boolean" })
+  options = read_options(
+    options,
+    { driver = "version", toolkit = "version", frameworks = "texts", mended = "boolean" }
+  )
   if not options.driver and not options.toolkit then
     arguments.refuse("fleet", "a change needs a driver or a toolkit")
   end

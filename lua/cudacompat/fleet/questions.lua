@@ -25,7 +25,8 @@ local function outcome(group, stated)
     arguments.refuse("fleet", "%s", problem)
   end
   ---@cast snapshot cudacompat.Snapshot
-  local drafts = rules.findings(stated.use and stagings.of(snapshot, stated.use) or snapshot, { goal = "run" })
+  local drafts =
+    rules.findings(stated.use and stagings.of(snapshot, stated.use) or snapshot, { goal = "run" })
   local verdict = rules.verdict(drafts)
   local first = verdict ~= "ok" and drafts[1] or {}
   return { verdict = verdict, code = first.code, summary = first.summary }
@@ -184,14 +185,20 @@ end
 ---@param modules cudacompat.Modules? the site's
 ---@return table[] changes
 function questions.change(groups, options, modules)
-  local changes, of_modules = {}, lists.map(options.driver and kinds_of(modules), function(kind)
-    local named = { modules = kind.names, toolkit = kind.use.toolkit }
-    return { before = { use = kind.use }, after = { use = kind.use, driver = options.driver }, named = named }
-  end)
+  local changes, of_modules =
+    {}, lists.map(options.driver and kinds_of(modules), function(kind)
+      local named = { modules = kind.names, toolkit = kind.use.toolkit }
+      return { before = { use = kind.use }, after = { use = kind.use, driver = options.driver }, named = named }
+    end)
   for _, group in ipairs(groups) do
-    for _, change in ipairs(lists.join(comparisons(group, options, modules and modules:toolkits() or {}), of_modules)) do
+    for _, change in
+      ipairs(lists.join(comparisons(group, options, modules and modules:toolkits() or {}), of_modules))
+    do
       local before, after = outcome(group, change.before), outcome(group, change.after)
-      local is_mended = options.mended and change.named.modules and before.verdict == "broken" and ranks[after.verdict] < ranks.unknown
+      local is_mended = options.mended
+        and change.named.modules
+        and before.verdict == "broken"
+        and ranks[after.verdict] < ranks.unknown
       if ranks[after.verdict] > ranks[before.verdict] or is_mended then
         changes[#changes + 1] = maps.merged(
           change.named,

@@ -60,7 +60,8 @@ function lmod.new(options)
     arguments.options("lmod", options, { policy = "path", on_error = { "allow", "warn", "deny" } })
   end
   local path, hooks = options.policy or "/etc/cudacompat/policy.lua", {}
-  local is_exempt, judge, memory = is_in_job_without_gpu() or os.getenv "CUDACOMPAT_CUDA" == "unknown", nil, nil
+  local is_exempt, judge, memory =
+    is_in_job_without_gpu() or os.getenv "CUDACOMPAT_CUDA" == "unknown", nil, nil
 
   ---@return cudacompat.LmodJudge
   local function the_judge()

@@ -113,7 +113,10 @@ function Judge:verdict_on(module)
   local lines = lists.join(
     { module.modFullName .. (is_denied and " cannot be used here." or ":") },
     decisions.lines(decision),
-    lists.present(other and other .. " can.", is_denied and "A job may load any module if it asks for no GPU, or has a line #CUDACOMPAT cuda=unknown.")
+    lists.present(
+      other and other .. " can.",
+      is_denied and "A job may load any module if it asks for no GPU, or has a line #CUDACOMPAT cuda=unknown."
+    )
   )
   return decision.action, table.concat(lines, "\n")
 end

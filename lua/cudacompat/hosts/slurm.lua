@@ -31,7 +31,9 @@ local function decide(site, request, record, job, nodes_of)
   if not survived then
     return jobs.gpus(job) and error(cluster, 0)
   end
-  local uses = record and slurm_jobs.remembered(request, record) or job.found or jobs.uses(job, cluster.modules)
+  local uses = record and slurm_jobs.remembered(request, record)
+    or job.found
+    or jobs.uses(job, cluster.modules)
   if not record then
     slurm_jobs.remember(request, job, uses)
   end

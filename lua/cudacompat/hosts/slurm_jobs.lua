@@ -115,9 +115,10 @@ function slurm_jobs.reader()
     elseif not record then
       job.script = request.script
       local variables = job.script and request.environment or {}
-      job.loaded, job.has_environment = filled(variables.LOADEDMODULES), jobs.has_environment(function(name)
-        return variables[name]
-      end)
+      job.loaded, job.has_environment =
+        filled(variables.LOADEDMODULES), jobs.has_environment(function(name)
+          return variables[name]
+        end)
       first = job
     end
     if not record then

@@ -22,7 +22,10 @@ function slurm_marks.added(comment, marks)
     return ("%s%s,in=%s"):format(MARK, uses.text(use), ((use.place or ""):sub(-120):gsub("[^%w./:@+-]", "_")))
   end)
   local traits = lists.present(marks.was_steered and "steered", marks.was_told and "told")
-  return table.concat(lists.join({ comment }, items, { traits[1] and MARK .. table.concat(traits, ",") }), " ")
+  return table.concat(
+    lists.join({ comment }, items, { traits[1] and MARK .. table.concat(traits, ",") }),
+    " "
+  )
 end
 
 ---@param comment string?

@@ -31,7 +31,8 @@ local function job_of(options, offset)
   local path = options.type == "sbatch" and table.remove(words, 1)
   if options.type ~= "sbatch" then
     -- Whoever asks for a shell will most likely work in the environment that is active.
-    job.is_interactive = not words[1] or not words[2] and words[1]:find "%f[%w]%l?%l?sh$" ~= nil and not words[1]:find "%.sh$"
+    job.is_interactive = not words[1]
+      or not words[2] and words[1]:find "%f[%w]%l?%l?sh$" ~= nil and not words[1]:find "%.sh$"
     job.command, words = job.is_interactive and { "python" } or words, {}
   elseif options.wrap then
     job.script = "#!/bin/sh\n" .. options.wrap
@@ -41,12 +42,14 @@ local function job_of(options, offset)
   if options.type == "sbatch" and not job.script then
     return nil
   end
-  local caller = sbatch.caller_of(job, { folder = core.real_path "." or "/", arguments = words, inherits = true })
+  local caller =
+    sbatch.caller_of(job, { folder = core.real_path "." or "/", arguments = words, inherits = true })
   for _, plugin in pairs(job.command and options.spank or {}) do
     local image = type(plugin) == "table" and plugin["container-image"]
     job.command = image and lists.join({ "srun", "--container-image=" .. image }, job.command) or job.command
   end
-  job.command = job.command and options.container and { "srun", "--container", options.container } or job.command
+  job.command = job.command and options.container and { "srun", "--container", options.container }
+    or job.command
   job.comment, job.part, job.user_name = slurm_marks.removed(job.comment), offset, core.user_name()
   job.loaded = job.script and caller.inherits and os.getenv "LOADEDMODULES" or nil
   job.has_environment = caller.inherits and jobs.has_environment(os.getenv)
@@ -59,8 +62,12 @@ end
 ---@param known cudacompat.Partitions
 ---@return string key of all that a verdict rests on, but the site's files
 local function key_of(path, job, used, known)
-  local items = { "verdict", path, table.concat(job.partitions, ","), known.default or "", job.script and "script" or "" }
-  local fields = maps.merged(maps.without(job, "script", "comment", "folder", "export"), { loaded = not used[1] and job.loaded or "" })
+  local items =
+    { "verdict", path, table.concat(job.partitions, ","), known.default or "", job.script and "script" or "" }
+  local fields = maps.merged(
+    maps.without(job, "script", "comment", "folder", "export"),
+    { loaded = not used[1] and job.loaded or "" }
+  )
   for _, facts in ipairs { fields, known.nodes_of } do
     for _, name in ipairs(maps.sorted_keys(facts)) do
       items[#items + 1] = type(facts[name]) ~= "table" and name .. "=" .. tostring(facts[name]) or nil
@@ -94,16 +101,21 @@ function slurm_submissions.answer(path, options, offset)
   local verdict = job_memories.recall(key_of(path, job, used, known), function()
     return slurm_verdicts.of(path, job, used, known), sources
   end) or ""
-  local lines = { (verdict:gsub("<evidence (%d)>", function(index)
-    return (used[tonumber(index)].evidence:gsub("%c", " "))
-  end)) }
+  local lines = {
+    (verdict:gsub("<evidence (%d)>", function(index)
+      return (used[tonumber(index)].evidence:gsub("%c", " "))
+    end)),
+  }
   local comment = slurm_marks.added(job.comment, {
     found = rests_on_files and used or nil,
     was_steered = ("\n" .. verdict):find "\nset constraint " ~= nil,
     was_told = verdict:find "^tell " ~= nil,
   })
-  lines[#lines + 1] = comment ~= (options.comment or "") and ("set comment %s\n"):format((comment:gsub("\n", "\1"))) or nil
-  lines[#lines + 1] = jobs.is_declared_unknown(used) and ("export %s unknown\n"):format(slurm_marks.OVERRIDE) or nil
+  lines[#lines + 1] = comment ~= (options.comment or "")
+      and ("set comment %s\n"):format((comment:gsub("\n", "\1")))
+    or nil
+  lines[#lines + 1] = jobs.is_declared_unknown(used) and ("export %s unknown\n"):format(slurm_marks.OVERRIDE)
+    or nil
   return table.concat(lines)
 end
 

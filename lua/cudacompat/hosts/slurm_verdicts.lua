@@ -7,7 +7,8 @@ local slurm_answers = require "cudacompat.hosts.slurm_answers"
 
 local slurm_verdicts = {}
 
-local OPTION_NAMES = { features = "constraint", partition = "partition", exc_nodes = "exclude", prefer = "prefer" }
+local OPTION_NAMES =
+  { features = "constraint", partition = "partition", exc_nodes = "exclude", prefer = "prefer" }
 
 ---Only the controller knows a user's default account, and many sites have it choose the partition.
 ---@param cluster cudacompat.Cluster

@@ -8,7 +8,8 @@ local shells = require "cudacompat.jobs.shells"
 local conda_prefixes = {}
 
 -- Where the installers put themselves, under a user's home.
-local USUAL_BASES = lists.words "miniconda3 anaconda3 miniforge3 mambaforge micromamba miniconda anaconda .local/share/mamba"
+local USUAL_BASES =
+  lists.words "miniconda3 anaconda3 miniforge3 mambaforge micromamba miniconda anaconda .local/share/mamba"
 
 ---@param shell cudacompat.Shell
 ---@return string[] bases the one in force first
@@ -31,9 +32,11 @@ local function configured_folders(shell, home)
   return lists.join(
     paths.split(shell:variable "CONDA_ENVS_PATH" or shell:variable "CONDA_ENVS_DIRS"),
     lists.filter_map(listed, function(folder)
-      return type(folder) == "string" and folder:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
-        return shell:variable(name)
-      end) or nil
+      return type(folder) == "string"
+          and folder:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
+            return shell:variable(name)
+          end)
+        or nil
     end)
   )
 end
@@ -49,9 +52,12 @@ end
 ---@param home string
 ---@return string? prefix if the user has just one environment of that name
 local function only_one_called(name, home)
-  local registered = lists.filter(lists.words(files.read_text(home .. "/.conda/environments.txt", 1)), function(prefix)
-    return paths.name(prefix) == name
-  end)
+  local registered = lists.filter(
+    lists.words(files.read_text(home .. "/.conda/environments.txt", 1)),
+    function(prefix)
+      return paths.name(prefix) == name
+    end
+  )
   local usual = lists.map(USUAL_BASES, function(base)
     return ("%s/%s/envs/%s"):format(home, base, name)
   end)
@@ -74,9 +80,12 @@ function conda_prefixes.find(shell, name, folder)
     return base .. "/envs"
   end)
   local folders = lists.join(configured_folders(shell, home), of_bases, { home .. "/.conda/envs" })
-  return lists.find(lists.map(folders, function(each)
-    return each .. "/" .. name
-  end), is_environment) or only_one_called(name, home)
+  return lists.find(
+    lists.map(folders, function(each)
+      return each .. "/" .. name
+    end),
+    is_environment
+  ) or only_one_called(name, home)
 end
 
 return conda_prefixes

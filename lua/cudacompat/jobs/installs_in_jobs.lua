@@ -41,13 +41,19 @@ function installs_in_jobs.after(command, before)
   end
   local index = wrappers.option(words, "--index-url", "--extra-index-url", "-i", "-f", "--find-links")
   local is_pips = words[verb] == "install" and words[verb - 1]:find "pip3?$"
-  local installed = { line = command.line, is_open = not is_pips or (before or {}).is_open, framework = (before or {}).framework }
+  local installed = {
+    line = command.line,
+    is_open = not is_pips or (before or {}).is_open,
+    framework = (before or {}).framework,
+  }
   for at = verb + 1, #words do
     local name, version = words[at]:match "^([%w._-]+)==(%d[%w.+]*)$"
     if name and catalogue.framework_of(name) then
       local build = not version:find "+" and index and index:match "/(c[%l%d]+)/?$"
       installed.framework = ("%s==%s%s"):format(name, version, build and "+" .. build or "")
-      installed.is_open = installed.is_open or command.is_conditional or index and not build and not version:find "+"
+      installed.is_open = installed.is_open
+        or command.is_conditional
+        or index and not build and not version:find "+"
     elseif not name and words[at] ~= index and not lists.position(HARMLESS, words[at]) then
       installed.is_open = installed.is_open or not words[at]:find "^%-"
     end

@@ -22,9 +22,12 @@ end
 ---@param sources string[]
 ---@return string
 local function stamps_of(sources)
-  return table.concat(lists.map(sources, function(path)
-    return core.file_stamp(path) or "absent"
-  end), ",")
+  return table.concat(
+    lists.map(sources, function(path)
+      return core.file_stamp(path) or "absent"
+    end),
+    ","
+  )
 end
 
 ---@param path string
@@ -37,7 +40,8 @@ local function recalled(path, key)
   for name in (sources or ""):gmatch "[^\t]+" do
     names[#names + 1] = name
   end
-  return start and text:sub(1, #key + 1) == key .. "\n" and stamps == stamps_of(names) and text:sub(start) or nil
+  return start and text:sub(1, #key + 1) == key .. "\n" and stamps == stamps_of(names) and text:sub(start)
+    or nil
 end
 
 ---Many jobs may be submitted at once, so all but the first wait for its result.

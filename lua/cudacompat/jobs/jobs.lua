@@ -48,7 +48,10 @@ jobs.OVERRIDE =
 ---@return string
 function jobs.how_to_declare(job)
   local form = job.script and "a line #CUDACOMPAT " or "--comment="
-  return ("To say which, add %scuda=VERSION or %sframework=NAME=VERSION+BUILD."):format(form, job.script and "" or form)
+  return ("To say which, add %scuda=VERSION or %sframework=NAME=VERSION+BUILD."):format(
+    form,
+    job.script and "" or form
+  )
 end
 
 ---@param text string
@@ -94,7 +97,10 @@ function jobs.uses(job, modules)
   end)
   declared = texts[1] and declared_in(table.concat(texts, " "):sub(1, DECLARATION_BYTES))
   if declared then
-    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(directives[1].line, next(declared) and uses.text(declared) or "cuda=unknown")
+    declared.evidence = ("line %d of the script: #CUDACOMPAT %s"):format(
+      directives[1].line,
+      next(declared) and uses.text(declared) or "cuda=unknown"
+    )
   end
   local found = declared and { declared } or loads.certain(steps, modules, job)
   local has_compat = found[1] and jobs.has_compat(job)

@@ -72,9 +72,10 @@ end
 local function with(loaded, name, cause)
   local entry = variant_of(cause.modules:entry(name), loaded)
   local stem = entry.stem or module_names.stem(name)
-  local reloads_others = entry.opens_branch and lists.any(loaded, function(module)
-    return module.entry.under and not lists.position(module.entry.under, name) and not entry.under
-  end)
+  local reloads_others = entry.opens_branch
+    and lists.any(loaded, function(module)
+      return module.entry.under and not lists.position(module.entry.under, name) and not entry.under
+    end)
   loaded = reloads_others and {} or loaded
   if entry.is_foreign or cause.depth > MOST_DEPTH then
     return {}
@@ -95,8 +96,17 @@ local function with(loaded, name, cause)
     end)
     loaded = (is_unrelated or is_met) and loaded or with(loaded, other, inner)
   end
-  if entry.toolkit or entry.framework or entry.parts or entry.compat or entry.unknown or entry.opens_branch or not cause.owner and entry.loads then
-    loaded[#loaded + 1] = { name = name, stem = stem, entry = entry, owner = cause.owner or stem, step = cause.step }
+  if
+    entry.toolkit
+    or entry.framework
+    or entry.parts
+    or entry.compat
+    or entry.unknown
+    or entry.opens_branch
+    or not cause.owner and entry.loads
+  then
+    loaded[#loaded + 1] =
+      { name = name, stem = stem, entry = entry, owner = cause.owner or stem, step = cause.step }
   end
   return loaded
 end
@@ -189,7 +199,9 @@ local function after_step(state, step, modules, job)
     end
     return maps.merged(outer, { uses = state.uses, worked = state.worked, has_stages = state.has_stages })
   end
-  local use = step.kind == "work" and runs_on(step, job.part or 0) and module_uses.of_work(state.loaded, step, modules, job)
+  local use = step.kind == "work"
+    and runs_on(step, job.part or 0)
+    and module_uses.of_work(state.loaded, step, modules, job)
   if not use then
     return maps.merged(state, { worked = true })
   end

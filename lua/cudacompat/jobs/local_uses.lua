@@ -70,9 +70,13 @@ local function uses_of(each, modules, read)
     return { after_installing(found[1], each.installed) }
   elseif not found[1] and each.is_python then -- an environment may go on to the packages of a module
     local lent = loads.of_names(each.modules, modules) or {}
-    return { (lent.parts or lent.framework) and { parts = lent.parts, framework = lent.framework, is_soft = true, place = lent.module } }
+    return {
+      (lent.parts or lent.framework)
+        and { parts = lent.parts, framework = lent.framework, is_soft = true, place = lent.module },
+    }
   end
-  return found[1] and found or { each.toolkit and not each.around[1] and { toolkit = each.toolkit, place = "Spack's CUDA" } or nil }
+  return found[1] and found
+    or { each.toolkit and not each.around[1] and { toolkit = each.toolkit, place = "Spack's CUDA" } or nil }
 end
 
 ---@param works cudacompat.Work[]
@@ -84,7 +88,11 @@ local function doubt_about(works)
   if python and (python.installed or {}).is_open then
     return ("Line %d installs packages, and does not pin their versions."):format(python.installed.line)
   end
-  return python and (python.subjects[1] and ("No GPU code was found in %s."):format(python.subjects[1].path) or "The environment of its Python was not found.")
+  return python
+    and (
+      python.subjects[1] and ("No GPU code was found in %s."):format(python.subjects[1].path)
+      or "The environment of its Python was not found."
+    )
 end
 
 ---@param job cudacompat.Job gets a `doubt` if nothing is known of it
@@ -111,7 +119,8 @@ function local_uses.of(job, caller, modules, seen)
     is_whole, is_sure = is_whole and own[1] ~= nil and not own[1].is_soft, is_sure and each.is_sure
     for _, use in ipairs(own) do
       local where = each.line > 0 and ("the work on line %d"):format(each.line) or "the command"
-      found[#found + 1] = maps.merged(use, { evidence = core.strip_secrets(("%s, for %s"):format(use.place, where)) })
+      found[#found + 1] =
+        maps.merged(use, { evidence = core.strip_secrets(("%s, for %s"):format(use.place, where)) })
     end
   end
   found = lists.unique(found, function(use)

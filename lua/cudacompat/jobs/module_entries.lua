@@ -125,7 +125,8 @@ local function python_of(calls)
     end
   end
   local prefixes = lists.filter_map(folders_for(calls, "PATH"), function(folder)
-    return (core.file_kind(folder .. "/python") or core.file_kind(folder .. "/python3")) and paths.folder(folder)
+    return (core.file_kind(folder .. "/python") or core.file_kind(folder .. "/python3"))
+      and paths.folder(folder)
   end)
   local path = lists.find(lists.join(folders_for(calls, "PYTHONPATH"), prefixes), environments.has_framework)
   return path and { kind = "environment", path = path }
@@ -144,7 +145,8 @@ local function code_of_programs(module)
   end
   local part = maps.merged(maps.without(coverage.targets(all), "isa"), { name = module.fullName })
   for _, each in ipairs(all) do
-    part.cuda, part.ptx_cuda = facts.older_of(part.cuda, each.cuda), facts.older_of(part.ptx_cuda, each.ptx_cuda)
+    part.cuda, part.ptx_cuda =
+      facts.older_of(part.cuda, each.cuda), facts.older_of(part.ptx_cuda, each.ptx_cuda)
   end
   return all[1] and { parts = { part }, programs = programs, evidence = "its programs" } or {}
 end
@@ -184,7 +186,11 @@ function module_entries.of(module)
         evidence = module.calls and "it depends on where it is loaded" or "its modulefile fails",
       }, {}
   else
-    local code = (not entry.toolkit or python_of(calls) or not module_names.entry(module.fullName).toolkit and not roots[1]) and code_of(module)
+    local code = (
+      not entry.toolkit
+      or python_of(calls)
+      or not module_names.entry(module.fullName).toolkit and not roots[1]
+    ) and code_of(module)
     entry = maps.merged(entry, code or nil)
     entry.unknown = not entry.parts and entry.unknown or nil
   end

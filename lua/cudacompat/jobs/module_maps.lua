@@ -43,7 +43,14 @@ local entries = { values = fields }
 local shape = { ["modules!"] = entries, corrections = entries, defaults = { values = "string" } }
 
 -- A site may have used these keys in ways of its own. Such a key is reported and passed over, and the map still opens.
-local part = { ["name!"] = "string", version = "string", cuda = "version", cubin = strings, ptx = strings, ptx_cuda = "version" }
+local part = {
+  ["name!"] = "string",
+  version = "string",
+  cuda = "version",
+  cubin = strings,
+  ptx = strings,
+  ptx_cuda = "version",
+}
 local further_fields = {
   parts = { each = part },
   programs = strings,
@@ -59,7 +66,8 @@ further_fields.variants = { each = maps.merged(fields, further_fields, { ["under
 local function plan_for(arch)
   local releases = core.releases()
   for index = #releases, 1, -1 do
-    local plan = core.plan { toolkit = releases[index].version, list = arch, capabilities = {}, labels = {}, notes = {} }
+    local plan =
+      core.plan { toolkit = releases[index].version, list = arch, capabilities = {}, labels = {}, notes = {} }
     if plan then
       return plan
     end
@@ -156,7 +164,13 @@ local function work_out(self, name)
   local builds_on_cuda = lists.any(entry.loads, function(other)
     return core.lower(other):find("cuda", 1, true)
   end)
-  if not entry.toolkit and not entry.parts and not (listed or {}).unknown and not builds_on_cuda and next(stated) then
+  if
+    not entry.toolkit
+    and not entry.parts
+    and not (listed or {}).unknown
+    and not builds_on_cuda
+    and next(stated)
+  then
     return maps.merged(maps.without(entry, "unknown"), stated)
   end
   -- A module that the map lacks is new, or a user's own, and may load anything.
@@ -226,11 +240,9 @@ end
 
 ---@return string[] versions of the toolkits that the map's modules are
 function Modules:toolkits()
-  return lists.unique(
-    lists.filter_map(self:names(), function(name)
-      return self:entry(name).toolkit
-    end)
-  )
+  return lists.unique(lists.filter_map(self:names(), function(name)
+    return self:entry(name).toolkit
+  end))
 end
 
 ---@param own table<string, string>? the policy's kind of each program

@@ -67,7 +67,8 @@ function module_uses.of_work(loaded, step, modules, job)
     or step.preparation == "environment" and is_on_path
   local with_parts = lists.filter(loaded, function(module)
     local own = module.entry.programs
-    return (module.entry.parts or {})[1] and (not own or lists.position(own, is_python and "python" or program))
+    return (module.entry.parts or {})[1]
+      and (not own or lists.position(own, is_python and "python" or program))
   end)
   local use = use_of(loaded, with_parts, not is_in_environment)
   if use and is_in_environment then

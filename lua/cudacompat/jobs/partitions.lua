@@ -26,9 +26,10 @@ end
 function partitions.of_slurm(is_frequent)
   local settings = os.getenv "SLURM_CONF" or "/etc/slurm/slurm.conf"
   local key = ("partitions %s %d"):format(settings, math.floor(os.time() / KEPT_SECONDS))
-  local text = not is_frequent and asked() or is_frequent and job_memories.recall(key, function()
-    return asked(), { settings }
-  end)
+  local text = not is_frequent and asked()
+    or is_frequent and job_memories.recall(key, function()
+      return asked(), { settings }
+    end)
   local found = { nodes_of = {} }
   for name, rest in (text or ""):gmatch "PartitionName=(%S+)([^\n]*)" do
     found.nodes_of[name] = rest:match " Nodes=([^%s(]+)"

@@ -60,7 +60,10 @@ function preparations.source(shell, command)
     local is_venv = prefix and core.file_kind(prefix .. "/pyvenv.cfg")
     add_base(shell, not is_venv and file ~= "activate" and prefix or nil)
     local is_named = not is_venv and (argument or file == "activate")
-    return shell:activate(is_named and conda_prefixes.find(shell, argument, command.folder) or not is_named and prefix or nil, command)
+    return shell:activate(
+      is_named and conda_prefixes.find(shell, argument, command.folder) or not is_named and prefix or nil,
+      command
+    )
   elseif file == "deactivate" then
     return shell:deactivate()
   end
@@ -74,9 +77,12 @@ preparations["."] = preparations.source
 function preparations.eval(shell, command)
   local written = command.written or ""
   local program = written:match "([~$/][^%s(\"']*)/%l*bin/conda"
-  add_base(shell, shells.known(program and (program:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
-    return shell:variable(name)
-  end))))
+  add_base(
+    shell,
+    shells.known(program and (program:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
+      return shell:variable(name)
+    end)))
+  )
   local is_condas = written:find "conda" or written:find "mamba"
   shell.is_unsure = shell.is_unsure or not is_condas
 end
@@ -109,7 +115,8 @@ end
 
 function preparations.spack(shell, command)
   local specs = table.concat(command.words, " ")
-  local toolkit = not command.is_conditional and module_names.release(specs:match " load .-%f[%w^]cuda@=?([%d.]+)")
+  local toolkit = not command.is_conditional
+    and module_names.release(specs:match " load .-%f[%w^]cuda@=?([%d.]+)")
   if specs:find " activate" or specs:find " load .*py" then
     shell:put_first { origin = "activation" }
   end
@@ -132,12 +139,17 @@ local function load_module(shell, name, cause, depth)
   for _, other in ipairs(entry.loads or {}) do
     load_module(shell, other, cause, depth + 1)
   end
-  local may_have_python = not entry.path and lists.any(OF_PYTHON, function(word)
-    return core.lower(name):find(word)
-  end)
+  local may_have_python = not entry.path
+    and lists.any(OF_PYTHON, function(word)
+      return core.lower(name):find(word)
+    end)
   local folders = entry.path or may_have_python and { false } or {}
   for index = #folders, 1, -1 do
-    shell:put_first { folder = folders[index] or nil, origin = "module", is_doubtful = cause.command.is_conditional }
+    shell:put_first {
+      folder = folders[index] or nil,
+      origin = "module",
+      is_doubtful = cause.command.is_conditional,
+    }
   end
   shell.is_unsure = shell.is_unsure or entry.is_foreign or not shells.known(name)
 end
@@ -148,9 +160,10 @@ function preparations.module(shell, command, modules)
     return lists.position(command.words, verb)
   end)
   if is_purge then
-    shell.modules, shell.path = {}, lists.filter(shell.path, function(entry)
-      return entry.origin ~= "module"
-    end)
+    shell.modules, shell.path =
+      {}, lists.filter(shell.path, function(entry)
+        return entry.origin ~= "module"
+      end)
   end
   -- It may have taken away a Python that an earlier module brought.
   shell.is_unsure = shell.is_unsure or dropped[1] ~= nil or is_purge and shell:variable "LOADEDMODULES" ~= nil

@@ -118,8 +118,11 @@ end
 ---@param options table as Slurm's cli_filter has them, by their long names
 ---@return cudacompat.Job
 function sbatch.job_of(options)
-  local job = { tres = "", gpu_options = {}, partitions = {}, is_exclusive = options.exclusive == "exclusive" }
-  for _, name in ipairs(lists.join(GPU_OPTIONS, maps.sorted_keys(plain_fields), { "partition", "nodes", "ntasks" })) do
+  local job =
+    { tres = "", gpu_options = {}, partitions = {}, is_exclusive = options.exclusive == "exclusive" }
+  for _, name in
+    ipairs(lists.join(GPU_OPTIONS, maps.sorted_keys(plain_fields), { "partition", "nodes", "ntasks" }))
+  do
     if options[name] and options[name] ~= "" and options[name] ~= "invalid-context" then -- not this command's
       set(job, name, options[name])
     end

@@ -65,9 +65,11 @@ end
 ---@param word string
 ---@return string word with the prefix of the active environment filled in
 function Shell:expanded(word)
-  return (word:gsub("%${([%u_]+)}", function(name)
-    return name ~= "PATH" and self:variable(name) or nil
-  end))
+  return (
+    word:gsub("%${([%u_]+)}", function(name)
+      return name ~= "PATH" and self:variable(name) or nil
+    end)
+  )
 end
 
 ---@param entry cudacompat.PathEntry
@@ -81,7 +83,9 @@ function Shell:set_path(value, command)
   local path = {}
   for folder in value:gmatch "[^:]+" do
     local entry = { folder = shells.absolute(folder, command.folder), is_doubtful = command.is_conditional }
-    local is_environments = entry.folder and not entry.folder:find "^/usr/" and core.file_kind(entry.folder .. "/python")
+    local is_environments = entry.folder
+      and not entry.folder:find "^/usr/"
+      and core.file_kind(entry.folder .. "/python")
     entry.origin = is_environments and "activation" or nil
     -- A folder that is not known seldom has a Python, unless its name says so.
     if folder == "${PATH}" then
@@ -108,7 +112,11 @@ function Shell:activate(prefix, command)
   self.path = stands_in and lists.filter(self.path, function(entry)
     return entry ~= first
   end) or self.path
-  self:put_first { folder = is_found and prefix .. "/bin" or nil, origin = "activation", is_doubtful = command.is_conditional and not stands_in }
+  self:put_first {
+    folder = is_found and prefix .. "/bin" or nil,
+    origin = "activation",
+    is_doubtful = command.is_conditional and not stands_in,
+  }
   self.is_unsure = stands_in
   local is_venv = is_found and core.file_kind(prefix .. "/pyvenv.cfg")
   self.exported[is_venv and "VIRTUAL_ENV" or "CONDA_PREFIX"] = is_found and prefix or shells.HOLE

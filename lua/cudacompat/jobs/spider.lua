@@ -46,8 +46,11 @@ end
 ---@param redirection string Lmod speaks to people on standard error
 ---@return file*
 local function started(module_path, words, redirection)
-  local settings = { "MODULEPATH=" .. module_path, "LMOD_PAGER=none", "LMOD_REDIRECT=no", "LMOD_IGNORE_CACHE=1" }
-  return assert(io.popen(shell.command(lists.join({ "env" }, settings, words)) .. " </dev/null " .. redirection))
+  local settings =
+    { "MODULEPATH=" .. module_path, "LMOD_PAGER=none", "LMOD_REDIRECT=no", "LMOD_IGNORE_CACHE=1" }
+  return assert(
+    io.popen(shell.command(lists.join({ "env" }, settings, words)) .. " </dev/null " .. redirection)
+  )
 end
 
 ---Lmod works on it until its answer is fetched.
@@ -181,7 +184,8 @@ function spider.run(progress)
     return nil, "MODULEPATH is not set; run this in a shell that has Lmod's `module`", "bad-input"
   end
   ---@cast module_path string
-  local ask_defaults, ask_all = asking(lmod, module_path, { "-t", "-d", "avail" }), asking(lmod, module_path, { "-t", "avail" })
+  local ask_defaults, ask_all =
+    asking(lmod, module_path, { "-t", "-d", "avail" }), asking(lmod, module_path, { "-t", "avail" })
   local found, calls = crawl(lmod, module_path, site_package(lmod, module_path), progress)
   local only_defaults, all = ask_defaults(), ask_all()
   if type(found) ~= "table" or not next(found) then
@@ -190,7 +194,8 @@ function spider.run(progress)
   local modules, entries, by_name = {}, {}, {}
   for _, stem in ipairs(maps.sorted_keys(found)) do
     for _, file in ipairs(maps.sorted_keys(found[stem])) do
-      modules[#modules + 1] = maps.merged(found[stem][file], { stem = stem, file = file, calls = calls[file] or nil })
+      modules[#modules + 1] =
+        maps.merged(found[stem][file], { stem = stem, file = file, calls = calls[file] or nil })
     end
   end
   for index, module in ipairs(modules) do

@@ -22,7 +22,8 @@ local function add_part(snapshot, part)
   if part.cuda and lists.position(catalogue.names(), part.name) then
     local framework = { name = part.name, version = part.version, cuda = part.cuda }
     unit.isa = part.ptx_cuda and isa or nil
-    snapshot.frameworks = lists.join(snapshot.frameworks, { maps.merged(framework, has_code and unit or nil) })
+    snapshot.frameworks =
+      lists.join(snapshot.frameworks, { maps.merged(framework, has_code and unit or nil) })
   elseif has_code then
     local binary = { path = part.name, cuda = part.cuda, code = { unit }, elsewhere = {} }
     snapshot.binaries = lists.join(snapshot.binaries, { binary })

@@ -40,15 +40,20 @@ local function contents_of(snapshot)
     local is_judged = is_framework and part.cuda or lists.join(part.cubin, part.ptx)[1]
     if is_judged and not package.spare then
       part.cuda = is_framework and part.cuda or least_cuda[part.name]
-      kept[#kept + 1] = maps.merged(maps.without(part, "status", "known_from"), { name = paths.name(part.name), extends = package.extends })
+      kept[#kept + 1] = maps.merged(
+        maps.without(part, "status", "known_from"),
+        { name = paths.name(part.name), extends = package.extends }
+      )
     else
       is_partial = is_partial or not (is_framework or package.extends or package.dependents)
     end
   end
   local is_opaque = lists.any(snapshot.binaries, function(binary)
-    return binary.problem or (binary.code or {})[1] and (binary.elsewhere or {})[1] or lists.any(binary.code, function(unit)
-      return unit.opaque
-    end)
+    return binary.problem
+      or (binary.code or {})[1] and (binary.elsewhere or {})[1]
+      or lists.any(binary.code, function(unit)
+        return unit.opaque
+      end)
   end)
   return {
     parts = kept,
@@ -76,11 +81,19 @@ end
 ---A program's kernels often lie in a library of its own.
 function readers.program(path, library_folders)
   local real = core.real_path(path) or path
-  local folders = lists.join({ paths.folder(real), paths.beside(real, "../lib"), paths.beside(real, "../lib64") }, library_folders)
+  local folders = lists.join(
+    { paths.folder(real), paths.beside(real, "../lib"), paths.beside(real, "../lib64") },
+    library_folders
+  )
   local libraries = lists.filter_map(core.needed(real), function(name)
-    return not cuda_packages.component_of(name) and lists.find(lists.map(folders, function(folder)
-      return folder .. "/" .. name
-    end), core.file_kind) or nil
+    return not cuda_packages.component_of(name)
+        and lists.find(
+          lists.map(folders, function(folder)
+            return folder .. "/" .. name
+          end),
+          core.file_kind
+        )
+      or nil
   end)
   local with_code = lists.filter(core.has_gpu_code(real) and { real } or libraries, core.has_gpu_code)
   local contents = contents_of {
@@ -93,16 +106,21 @@ function readers.program(path, library_folders)
 end
 
 function readers.image(path)
-  local software = image_files.accepts(path, core.file_kind(path)) and image_files.read(path, { machine = {} })
+  local software = image_files.accepts(path, core.file_kind(path))
+    and image_files.read(path, { machine = {} })
   local ways = software and software.ways_on and software.ways_on {}
   if not ways then
     return nil
   end
   local contents, toolkits = contents_of(ways[1].facts), ways[1].facts.toolkits or {}
   for index = 2, #ways do
-    contents.parts, contents.is_partial = lists.join(contents.parts, contents_of(ways[index].facts).parts), true
+    contents.parts, contents.is_partial =
+      lists.join(contents.parts, contents_of(ways[index].facts).parts), true
   end
-  return maps.merged(contents, { sources = {}, toolkit = not toolkits[2] and (toolkits[1] or {}).version or nil })
+  return maps.merged(
+    contents,
+    { sources = {}, toolkit = not toolkits[2] and (toolkits[1] or {}).version or nil }
+  )
 end
 
 function readers.reference(reference)

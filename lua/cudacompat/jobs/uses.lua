@@ -31,9 +31,12 @@ local function part_text(part)
     part.ptx_cuda or "",
     part.extends or "",
   }
-  return table.concat(lists.map(fields, function(field)
-    return (field:sub(1, 100):gsub("[^%w._-]", "_"))
-  end), ":")
+  return table.concat(
+    lists.map(fields, function(field)
+      return (field:sub(1, 100):gsub("[^%w._-]", "_"))
+    end),
+    ":"
+  )
 end
 
 ---@param parts (cudacompat.JobPart|table)[]

@@ -38,7 +38,8 @@ local work = {}
 
 local MOST_SCRIPTS, MOST_WORKS = 32, 256
 local SHELLS = lists.words "bash sh zsh dash ksh"
-local IDLE = lists.words "set shift nvidia-smi cudacompat sbatch pip pip3 conda mamba micromamba uv pixi poetry"
+local IDLE =
+  lists.words "set shift nvidia-smi cudacompat sbatch pip pip3 conda mamba micromamba uv pixi poetry"
 
 local follow_script, run
 
@@ -72,7 +73,8 @@ local function add(trail, shell, command, found)
     subjects = found.subjects or {},
     around = surroundings(shell),
     is_python = found.is_python or false,
-    is_sure = found.is_sure and not shell.is_unsure and not command.is_fallback and #trail.works < MOST_WORKS or false,
+    is_sure = found.is_sure and not shell.is_unsure and not command.is_fallback and #trail.works < MOST_WORKS
+      or false,
     modules = shell.modules,
     toolkit = shell.toolkit,
     installed = installed,
@@ -97,7 +99,9 @@ end
 ---@return string? path of that file on this machine, unless an image has its own
 local function host_file(shell, word, folder)
   local path = shells.absolute(word, folder)
-  local is_hidden = (shell.path[#shell.path] or {}).image and path and (path:find "^/usr/" or path:find "^/bin/" or path:find "^/opt/")
+  local is_hidden = (shell.path[#shell.path] or {}).image
+    and path
+    and (path:find "^/usr/" or path:find "^/bin/" or path:find "^/opt/")
   return path and not is_hidden and core.file_kind(path) == "file" and path or nil
 end
 
@@ -115,7 +119,12 @@ local function run_shell(trail, shell, command)
   if not text then
     return add(trail, shell, command, {})
   end
-  follow_script(trail, shell:subshell(), text, from_word(command, is_inline and at + 2 or at + 1, { path or nil }))
+  follow_script(
+    trail,
+    shell:subshell(),
+    text,
+    from_word(command, is_inline and at + 2 or at + 1, { path or nil })
+  )
 end
 
 ---@param path string
@@ -136,7 +145,8 @@ end
 local function run_python(trail, shell, command)
   local program = command.words[1]
   local path = program:find "/" and host_file(shell, program, command.folder)
-  path = path or program:find "/" and host_file(shell, program:gsub("[^/]*$", "python", 1) .. "", command.folder)
+  path = path
+    or program:find "/" and host_file(shell, program:gsub("[^/]*$", "python", 1) .. "", command.folder)
   local places = path and { { folder = paths.folder(path) } }
     or program:find "/" and { { image = (shell.path[#shell.path] or {}).image } }
     or shell:places_of(program:find "^python" and program or "python")
@@ -153,18 +163,35 @@ end
 local function run_program(trail, shell, command)
   local program = command.words[1]
   local place = not program:find "/" and shell:places_of(program)[1] or {}
-  local path = place.folder and place.folder .. "/" .. program or program:find "/" and host_file(shell, program, command.folder)
+  local path = place.folder and place.folder .. "/" .. program
+    or program:find "/" and host_file(shell, program, command.folder)
   local interpreter = path and not path:find "%.sif$" and interpreter_of(path)
-  local is_installed = place.folder and interpreter and core.file_kind(place.folder .. "/python") and place.folder ~= "/usr/bin"
+  local is_installed = place.folder
+    and interpreter
+    and core.file_kind(place.folder .. "/python")
+    and place.folder ~= "/usr/bin"
   if path and path:find "%.sif$" then
     add(trail, shell, command, { subjects = { { kind = "image", path = path } } })
   elseif is_installed or not path and trail.modules:is_python(program) then
-    run_python(trail, shell, from_word(command, 2, { is_installed and place.folder .. "/python" or program:gsub("^.*%.py$", "python") .. "" }))
+    run_python(
+      trail,
+      shell,
+      from_word(
+        command,
+        2,
+        { is_installed and place.folder .. "/python" or program:gsub("^.*%.py$", "python") .. "" }
+      )
+    )
   elseif interpreter and trail.budget > 0 then
     trail.budget = trail.budget - 1
     run(trail, shell, from_word(command, 2, lists.join(interpreter, { path })))
   elseif path and not trail.has_built then
-    add(trail, shell, command, { subjects = { { kind = "program", path = path } }, is_sure = not place.is_doubtful })
+    add(
+      trail,
+      shell,
+      command,
+      { subjects = { { kind = "program", path = path } }, is_sure = not place.is_doubtful }
+    )
   else
     add(trail, shell, command, { is_sure = not path and shells.known(program) ~= nil })
   end
@@ -180,7 +207,9 @@ local function inner_program(trail, shell, command, from)
   local operands = wrappers.operands(command.words, from)
   return lists.find(operands, function(at)
     local word = command.words[at]
-    return word:find "^%.?%.?/" and not core.file_kind(shells.absolute(word, command.folder) or "") and not command.words[at - 1]:find "^%-%-[%w-]*$"
+    return word:find "^%.?%.?/"
+        and not core.file_kind(shells.absolute(word, command.folder) or "")
+        and not command.words[at - 1]:find "^%-%-[%w-]*$"
       or trail.modules:kind_of(word)
       or trail.modules:is_python(word)
       or word:find "/" and host_file(shell, word, command.folder)
@@ -209,8 +238,10 @@ end
 function run(trail, shell, command)
   local words = command.words
   local name, kind = paths.name(words[1]), trail.modules:kind_of(words[1])
-  local wrapper, installed = wrappers.of(words, trail.modules), installs_in_jobs.after(command, trail.installed)
-  local is_question = #words == 2 and lists.position({ "--version", "-V", "--help" }, words[2]) or words[3] == "venv"
+  local wrapper, installed =
+    wrappers.of(words, trail.modules), installs_in_jobs.after(command, trail.installed)
+  local is_question = #words == 2 and lists.position({ "--version", "-V", "--help" }, words[2])
+    or words[3] == "venv"
   if installed then
     trail.installed = maps.merged(installed, { path = shell.path })
   elseif wrapper then
@@ -273,7 +304,12 @@ end
 ---@return cudacompat.Work[]
 function work.of(job, caller, modules)
   local trail, shell = { modules = modules, works = {}, budget = MOST_SCRIPTS }, shells.new(caller)
-  local call = { words = lists.join(job.command or { shells.HOLE }, caller.arguments), line = 0, branch = 0, folder = shells.absolute(job.folder, caller.folder) or caller.folder }
+  local call = {
+    words = lists.join(job.command or { shells.HOLE }, caller.arguments),
+    line = 0,
+    branch = 0,
+    folder = shells.absolute(job.folder, caller.folder) or caller.folder,
+  }
   local interpreter = lists.words((job.script or ""):match "^#!([^\n]*)")
   if job.command then
     run(trail, shell, call)

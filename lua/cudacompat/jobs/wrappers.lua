@@ -69,7 +69,8 @@ local function image_named(word, folder)
     return { kind = "image", path = path }
   end
   local reference = shells.known(word) and word and word:gsub("^docker:/*", ""):gsub("#", "/")
-  return reference and reference:find "^%w[%w./_-]*:[%w._-]+" and { kind = "reference", path = reference } or nil
+  return reference and reference:find "^%w[%w./_-]*:[%w._-]+" and { kind = "reference", path = reference }
+    or nil
 end
 
 ---@type cudacompat.Wrapper
@@ -106,7 +107,9 @@ local function apptainer(shell, command, trail)
     image.is_changed = true
   end
   if verb == "instance" then
-    trail.instance = trail.instance == nil and image or trail.instance ~= nil and not image and trail.instance or false
+    trail.instance = trail.instance == nil and image
+      or trail.instance ~= nil and not image and trail.instance
+      or false
     return #command.words + 1
   end
   enter(shell, image)
@@ -116,7 +119,9 @@ end
 ---@type cudacompat.Wrapper
 local function docker(shell, command)
   local named = wrappers.option(command.words, "--image")
-  for _, at in ipairs(named and { 1 } or command.words[2] == "run" and wrappers.operands(command.words, 3) or {}) do
+  for _, at in
+    ipairs(named and { 1 } or command.words[2] == "run" and wrappers.operands(command.words, 3) or {})
+  do
     local image = image_named(named or command.words[at])
     if image and image.kind == "reference" then
       enter(shell, image)
@@ -159,9 +164,17 @@ local function uv(shell, command)
     prefix = shell:variable "VIRTUAL_ENV" or prefix
   end
   local script = shells.absolute(options[#options], command.folder)
-  local is_isolated = wrappers.option(options, "--with", "--with-requirements", "--isolated", "--script", "--python")
-    or script and script:find "%.py$" and (files.read(script, 1) or ""):find("# /// script", 1, true)
-  local is_kept = prefix and project and (lists.position(options, "--no-sync") or is_up_to_date(prefix, project, "uv.lock", "pyproject.toml"))
+  local is_isolated = wrappers.option(
+    options,
+    "--with",
+    "--with-requirements",
+    "--isolated",
+    "--script",
+    "--python"
+  ) or script and script:find "%.py$" and (files.read(script, 1) or ""):find("# /// script", 1, true)
+  local is_kept = prefix
+    and project
+    and (lists.position(options, "--no-sync") or is_up_to_date(prefix, project, "uv.lock", "pyproject.toml"))
   shell:activate(is_kept and not is_isolated and prefix or nil, UNCONDITIONAL)
   shell.is_unsure = wrappers.option(options, "--extra", "--group", "--all-extras") ~= nil
   return 3
@@ -173,8 +186,15 @@ local function pixi(shell, command)
   local manifest = shells.absolute(wrappers.option(options, "--manifest-path") or ".", command.folder)
   local start = manifest and core.real_path((manifest:gsub("/[%l]+%.toml$", "")))
   local project = project_with(start, ".pixi/envs")
-  local prefix = project and shells.absolute(wrappers.option(options, "-e", "--environment") or "default", project .. "/.pixi/envs")
-  shell:activate(prefix and project and is_up_to_date(prefix, project, "pixi.lock") and prefix or nil, UNCONDITIONAL)
+  local prefix = project
+    and shells.absolute(
+      wrappers.option(options, "-e", "--environment") or "default",
+      project .. "/.pixi/envs"
+    )
+  shell:activate(
+    prefix and project and is_up_to_date(prefix, project, "pixi.lock") and prefix or nil,
+    UNCONDITIONAL
+  )
   return 3
 end
 
@@ -189,7 +209,8 @@ end
 local function conda(shell, command)
   local options = options_of(command, 3)
   local prefix = wrappers.option(options, "-p", "--prefix")
-  local name = prefix and (shells.absolute(prefix, command.folder) or shells.HOLE) or wrappers.option(options, "-n", "--name")
+  local name = prefix and (shells.absolute(prefix, command.folder) or shells.HOLE)
+    or wrappers.option(options, "-n", "--name")
   shell.bases = lists.join({ command.words[1]:match "^(/.*)/%l*bin/conda$" }, shell.bases)
   if name then
     shell:activate(conda_prefixes.find(shell, name, command.folder), UNCONDITIONAL)
@@ -219,7 +240,9 @@ local by_name = {
 function wrappers.of(words, modules)
   local name = paths.name(words[1])
   local is_question = name == "command" and words[2] == "-v"
-  return not is_question and (by_name[name] or words[2] == "run" and of_run[name] or modules:kind_of(name) == "launcher" and launcher) or nil
+  return not is_question
+      and (by_name[name] or words[2] == "run" and of_run[name] or modules:kind_of(name) == "launcher" and launcher)
+    or nil
 end
 
 return wrappers

@@ -61,11 +61,17 @@ function images.kernels_in(image, kind)
     entries[#entries + 1] = { symbol = symbol }
   end
   local demands_of = ptx.demands(kind == "ptx" and image or "")
-  return kernel_names.apart(lists.map(lists.unique(entries, function(entry)
-    return entry.symbol
-  end), function(entry)
-    return maps.merged(images.facts_of(entry.symbol, entry.sizes), demands_of(entry.symbol))
-  end), {})
+  return kernel_names.apart(
+    lists.map(
+      lists.unique(entries, function(entry)
+        return entry.symbol
+      end),
+      function(entry)
+        return maps.merged(images.facts_of(entry.symbol, entry.sizes), demands_of(entry.symbol))
+      end
+    ),
+    {}
+  )
 end
 
 ---@param type cudacompat.Type
@@ -88,7 +94,10 @@ local function agree(declared, real, is_target)
     return false
   end
   local own, other = number_kind(declared), number_kind(real)
-  local is_bits = (declared.element or ""):find "^uint" and declared.size == real.size and other ~= "float" and other ~= "double"
+  local is_bits = (declared.element or ""):find "^uint"
+    and declared.size == real.size
+    and other ~= "float"
+    and other ~= "double"
   return not own or own == other or is_bits or false
 end
 
@@ -103,7 +112,12 @@ function images.contradiction(symbol, declared)
   end
   for index, parameter in ipairs(spelt or {}) do
     if parameter.type and not agree(declared[index], parameter.type) then
-      return ("%s takes (%s), so parameter %d is not %s"):format(symbol, texts, index, declarations.signature { declared[index] })
+      return ("%s takes (%s), so parameter %d is not %s"):format(
+        symbol,
+        texts,
+        index,
+        declarations.signature { declared[index] }
+      )
     end
   end
 end

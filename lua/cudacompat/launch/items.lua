@@ -31,10 +31,22 @@ local spelt = memo(function(spelling)
   local list = spelling:find "[%[*(]" and parameters.parse(spelling)
   local type = list and not list[2] and list[1] or types.named(spelling == "char" and "uint8" or spelling)
   if spelling == "pointer" or type and type.kind == "pointer" then
-    return { name = "pointer", size = 8, element = "pointer", lanes = 1, shapes = shapes.of_item(types.pointer(types.VOID)) }
+    return {
+      name = "pointer",
+      size = 8,
+      element = "pointer",
+      lanes = 1,
+      shapes = shapes.of_item(types.pointer(types.VOID)),
+    }
   elseif type and type.kind == "struct" then
-    local struct = { name = type.tag or ("struct(%d)"):format(type.size), size = type.size, declaration = spelling }
-    return { name = struct.name, size = type.size, shapes = shapes.of_item(type), type = setmetatable(struct, StructType) }
+    local struct =
+      { name = type.tag or ("struct(%d)"):format(type.size), size = type.size, declaration = spelling }
+    return {
+      name = struct.name,
+      size = type.size,
+      shapes = shapes.of_item(type),
+      type = setmetatable(struct, StructType),
+    }
   end
   return type and types.item(type)
 end)

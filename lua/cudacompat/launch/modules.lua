@@ -87,7 +87,12 @@ local function open_kernel(module, name, owns_module)
     return arguments.refuse(caller, "%s", problem)
   elseif not kernel.declaration then
     local option = owns_module and "signature" or "signatures"
-    arguments.refuse(caller, "the symbol %s does not tell its parameters, so it needs the option %s", kernel.symbol, option)
+    arguments.refuse(
+      caller,
+      "the symbol %s does not tell its parameters, so it needs the option %s",
+      kernel.symbol,
+      option
+    )
   end
   local list = images.parsed("module", name, kernel.declaration)
   problem = module.is_image and images.contradiction(kernel.symbol, list) or nil
@@ -114,7 +119,10 @@ end
 local function find_global(module, name)
   local globals = module.holds.globals
   local found = globals[name:gsub("%s*::%s*", "::"):gsub("^::", "")]
-  local symbol = not found and module.compilation and name:find "<" and source_questions.symbol(module.compilation, name)
+  local symbol = not found
+    and module.compilation
+    and name:find "<"
+    and source_questions.symbol(module.compilation, name)
   for _, global in pairs(symbol and globals or {}) do
     found = mangled.without_file(global.symbol) == mangled.without_file(symbol) and global or found
   end
@@ -131,10 +139,15 @@ function Module:global(name, type)
   arguments.check("module", "the global's name", name, "path")
   local item = type ~= nil and items.of("module", type)
   local variable = find_global(self, name) or { symbol = name, type = "uint8" }
-  local buffer, message, code =
-    core.global(self.handle, variable.symbol, item or items.of("module", variable.declaration or variable.type))
+  local buffer, message, code = core.global(
+    self.handle,
+    variable.symbol,
+    item or items.of("module", variable.declaration or variable.type)
+  )
   if not buffer then
-    return nil, message .. (code == "not-found" and suggest.hint(name, maps.sorted_keys(self.holds.globals)) or ""), code
+    return nil,
+      message .. (code == "not-found" and suggest.hint(name, maps.sorted_keys(self.holds.globals)) or ""),
+      code
   end
   return buffer
 end
@@ -148,10 +161,12 @@ function Module:type(name)
     arguments.refuse("module", "a type's name must be a C++ name on one line")
   end
   local known = self.holds.types
-  local spelling = self.compilation and source_questions.type(self.compilation, name) or known[name:match "[^:]*$"]
+  local spelling = self.compilation and source_questions.type(self.compilation, name)
+    or known[name:match "[^:]*$"]
   if type(spelling) ~= "string" then
     local hint = suggest.hint(name, maps.sorted_keys(known))
-    local where = self.compilation and "the source has no type" or "no kernel or global of this code has the type"
+    local where = self.compilation and "the source has no type"
+      or "no kernel or global of this code has the type"
     arguments.refuse("module", "%s '%s'%s", where, name, hint)
   end
   local item = items.of("module", spelling)
@@ -196,7 +211,13 @@ local function ready_code(caller, code, options)
     end
   end
   ---@cast code any
-  local ready = is_text and { log = "", image = code, ptx = kind == "ptx" and code or nil, kernels = images.kernels_in(code, kind) }
+  local ready = is_text
+      and {
+        log = "",
+        image = code,
+        ptx = kind == "ptx" and code or nil,
+        kernels = images.kernels_in(code, kind),
+      }
     or maps.copy(code)
   declare_kernels(caller, ready, options.signatures)
   return ready
@@ -253,7 +274,8 @@ local function load(caller, code, options)
       return nil, message, failure
     end
   end
-  module.holds = { kernels = compiled.kernels, globals = compiled.globals or {}, types = compiled.types or {} }
+  module.holds =
+    { kernels = compiled.kernels, globals = compiled.globals or {}, types = compiled.types or {} }
   module.handle, message, failure =
     contexts.make(core.module, options.device, compiled.image or compiled.cubin or compiled.ptx)
   if not module.handle then

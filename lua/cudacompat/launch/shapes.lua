@@ -10,9 +10,10 @@ local shapes = {}
 ---@param type cudacompat.Type
 ---@return boolean
 local function has_names(type)
-  return type.fields ~= nil and not lists.any(type.fields, function(field)
-    return not field.name and not has_names(field.type)
-  end)
+  return type.fields ~= nil
+    and not lists.any(type.fields, function(field)
+      return not field.name and not has_names(field.type)
+    end)
 end
 
 ---@param flat table[] gets a shape for the field, and then those of its parts

@@ -356,8 +356,14 @@ local shape_of_snapshot = {
   empty_choices = { each = { ["source!"] = "string", ["path!"] = "string", reason = "string" } },
 }
 
-local may_be_false =
-  { kernel_module = true, driver = true, compiler = true, conda = true, c_compiler = true, python_headers = true }
+local may_be_false = {
+  kernel_module = true,
+  driver = true,
+  compiler = true,
+  conda = true,
+  c_compiler = true,
+  python_headers = true,
+}
 
 local scalars = {
   range = function(value)

@@ -64,9 +64,7 @@ local function installer_of(prefix, packages, pip)
   if by_uv or not pip and ("\n" .. (settings or "")):find "\nuv%s*=" then
     return "uv"
   end
-  local is_bare = settings
-    and not pip
-    and not settings:find "include%-system%-site%-packages%s*=%s*true"
+  local is_bare = settings and not pip and not settings:find "include%-system%-site%-packages%s*=%s*true"
   return is_bare and "outside-pip" or "pip"
 end
 

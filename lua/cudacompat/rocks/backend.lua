@@ -203,15 +203,21 @@ end
 ---@param plan cudacompat.RockPlan
 ---@return string
 local function announcement(rockspec, plan)
-  local wrap, targets, source = rockspec.build.cuda and rockspec.build.cuda.wrap, plan.targets:format "cmake", plan.source
+  local wrap, targets, source =
+    rockspec.build.cuda and rockspec.build.cuda.wrap, plan.targets:format "cmake", plan.source
   local own = wrap == "cmake" and (rockspec.build.variables or {}).CMAKE_CUDA_ARCHITECTURES
   local list = wrap and plan.targets:format "torch"
   if own and not own:find "%$%(" then
     targets, source = own, "the rockspec's CMAKE_CUDA_ARCHITECTURES"
   elseif list and old_find_cuda.list(list) ~= list and uses_old_find_cuda() then
-    targets, source = old_find_cuda.list(list), "what CMake's FindCUDA can read" .. (source and " of " .. source or "")
+    targets, source =
+      old_find_cuda.list(list), "what CMake's FindCUDA can read" .. (source and " of " .. source or "")
   end
-  return ("building with %s for %s%s"):format(facts.toolkit_label(plan.toolchain.toolkit), targets, source and ", from " .. source or "")
+  return ("building with %s for %s%s"):format(
+    facts.toolkit_label(plan.toolchain.toolkit),
+    targets,
+    source and ", from " .. source or ""
+  )
 end
 
 ---@param rockspec table

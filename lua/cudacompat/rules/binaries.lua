@@ -159,13 +159,14 @@ local function libraries(snapshot, found)
           ),
           fixes = function()
             return {
-              not library.path and snapshot.toolkits and library_fixes.for_program(snapshot, library.name) or {
-                summary = ("Put the folder of a sound copy on %s; this looks for one."):format(
-                  facts.library_variable(snapshot)
-                ),
-                steps = { { "cudacompat", "find", library.name } },
-                cost = "setting",
-              },
+              not library.path and snapshot.toolkits and library_fixes.for_program(snapshot, library.name)
+                or {
+                  summary = ("Put the folder of a sound copy on %s; this looks for one."):format(
+                    facts.library_variable(snapshot)
+                  ),
+                  steps = { { "cudacompat", "find", library.name } },
+                  cost = "setting",
+                },
             }
           end,
         }

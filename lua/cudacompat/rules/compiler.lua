@@ -87,7 +87,11 @@ end
 ---@return boolean
 local function strikes(snapshot, toolkit, bad)
   local host, compiler = facts.host(snapshot), snapshot.compiler or {}
-  local have = { cuda = toolkit.version, glibc = compiler.glibc or host.glibc, [compiler.family or ""] = compiler.version }
+  local have = {
+    cuda = toolkit.version,
+    glibc = compiler.glibc or host.glibc,
+    [compiler.family or ""] = compiler.version,
+  }
   for _, part in ipairs { "cuda", "gcc", "msvc", "glibc" } do
     if bad[part] and not (have[part] and core.satisfies(have[part], bad[part])) then
       return false
@@ -160,10 +164,14 @@ end
 ---@param question cudacompat.Question
 ---@return cudacompat.Draft[]
 local function faults_of(snapshot, toolkit, question)
-  local drafts, trial = lists.join(lists.present(support(snapshot, toolkit)), known_bad(snapshot, toolkit)), snapshot.build or {}
+  local drafts, trial =
+    lists.join(lists.present(support(snapshot, toolkit)), known_bad(snapshot, toolkit)), snapshot.build or {}
   local graver, lighter = {}, {}
   for _, draft in ipairs(drafts) do
-    table.insert(draft.code == "toolchain-known-bad" and draft.severity == "warning" and lighter or graver, draft)
+    table.insert(
+      draft.code == "toolchain-known-bad" and draft.severity == "warning" and lighter or graver,
+      draft
+    )
   end
   if trial.passed then
     return lighter
@@ -175,7 +183,10 @@ local function faults_of(snapshot, toolkit, question)
     code = cause and cause.code or "toolchain-known-bad",
     severity = "error",
     summary = ("The nvcc of %s cannot compile a few lines."):format(facts.toolkit_label(toolkit)),
-    evidence = lists.present(cause and cause.summary, trial.output:match "[^\n]*error[^\n]*" or trial.output:match "[^\n]+"),
+    evidence = lists.present(
+      cause and cause.summary,
+      trial.output:match "[^\n]*error[^\n]*" or trial.output:match "[^\n]+"
+    ),
   }
   return lists.join({ failure }, lighter)
 end

@@ -125,7 +125,11 @@ local function supply(snapshot, toolkit, headers)
   if lacking[1] then
     fix = user_installs.libraries(snapshot, facts.release(toolkit.version) or "", lacking, true)
   end
-  return fix and maps.merged(fix, { sh = user_installs.settings(snapshot), edits = { { path = { "build", "headers" } } } })
+  return fix
+    and maps.merged(
+      fix,
+      { sh = user_installs.settings(snapshot), edits = { { path = { "build", "headers" } } } }
+    )
 end
 
 ---@type cudacompat.Rule
@@ -151,7 +155,8 @@ local function build_headers(snapshot, found)
     summary = ("An extension includes %s, which a build with %s would %s."):format(
       table.concat(names, ", "),
       facts.toolkit_label(toolkit),
-      foreign and ("take from CUDA %s in %s"):format(foreign.release, paths.folder(foreign.path)) or "not find"
+      foreign and ("take from CUDA %s in %s"):format(foreign.release, paths.folder(foreign.path))
+        or "not find"
     ),
     fixes = function()
       return { supply(snapshot, toolkit, headers) }

@@ -156,7 +156,8 @@ local function mark_builder(snapshot, options)
   local known = known_builder(snapshot, options)
   if known then
     local nvcc = known.components.nvcc
-    local pick = { tool = "the log", path = nvcc.path, real_path = core.real_path(nvcc.path), version = nvcc.version }
+    local pick =
+      { tool = "the log", path = nvcc.path, real_path = core.real_path(nvcc.path), version = nvcc.version }
     table.insert(snapshot.picks, maps.merged(pick, { builds = true }))
     return
   end
@@ -228,7 +229,8 @@ local function examine_build(snapshot, builder, options)
   snapshot.compiler = named and compilers.named(named) or snapshot.compiler
   snapshot.build = trial_build.look(snapshot, builder)
   local nvcc = builder.components.nvcc.path
-  local may_run = not options.untrusted and (builder.chosen or not trust.strangers_on_way_to(nvcc, builder.root))
+  local may_run = not options.untrusted
+    and (builder.chosen or not trust.strangers_on_way_to(nvcc, builder.root))
   if options.build == "tried" and may_run and core.os == "linux" then
     snapshot.build = maps.merged(snapshot.build, trial_build.compile(nvcc, named))
   end

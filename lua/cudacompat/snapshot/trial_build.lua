@@ -63,7 +63,10 @@ function trial_build.compile(nvcc, compiler)
   if ending ~= "exited" then
     return {}
   end
-  return { passed = status == 0, output = status ~= 0 and core.strip_secrets(output):sub(1, MOST_OUTPUT) or nil }
+  return {
+    passed = status == 0,
+    output = status ~= 0 and core.strip_secrets(output):sub(1, MOST_OUTPUT) or nil,
+  }
 end
 
 return trial_build

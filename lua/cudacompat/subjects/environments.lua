@@ -36,7 +36,8 @@ end
 ---@return string? folder of the environment that has it among its programs
 function environments.of_program(program)
   local prefix = core.file_kind(program) == "file" and prefix_of(program)
-  local is_one = prefix and (core.file_kind(prefix .. "/pyvenv.cfg") or core.file_kind(prefix .. "/conda-meta"))
+  local is_one = prefix
+    and (core.file_kind(prefix .. "/pyvenv.cfg") or core.file_kind(prefix .. "/conda-meta"))
   return is_one and prefix or nil
 end
 
@@ -69,7 +70,8 @@ end
 ---@return string? problem
 function environments.read(path, context)
   local prefix = is_python(path) and prefix_of(path) or path
-  local found, problem = snapshots.take_on(context.machine, { env = prefix, build = context.builds and "tried" or nil })
+  local found, problem =
+    snapshots.take_on(context.machine, { env = prefix, build = context.builds and "tried" or nil })
   if not found then
     return nil, problem
   end

@@ -162,10 +162,13 @@ end
 ---@return string? code
 function env.of_tool(machine, name, options, policy)
   local snapshot = as_seen_by(machine, name, options)
-  local request = maps.merged(env.request(snapshot, name), { named = options.toolkit ~= nil, policy = policy })
+  local request =
+    maps.merged(env.request(snapshot, name), { named = options.toolkit ~= nil, policy = policy })
   local chosen, message, code = toolchain_choice.choose(snapshot, request)
   if not chosen then
-    return nil, message --[[@as string]], code
+    return nil,
+      message, --[[@as string]]
+      code
   end
   local case = env_cases.new(snapshot, chosen, options)
   return maps.merged(tools[name].variables(case), policy and (policy:setting "env")), case.notes
@@ -212,8 +215,10 @@ function env.compute(options)
   local machine, message, code = snapshots.take_files { env = options.env, toolkit = options.toolkit }
   if machine then
     machine.environment = environment.outline(options.env)
-    machine, message, code =
-      overrides.apply(machine, { gpus = options.gpus, driver = options.driver, framework = options.framework })
+    machine, message, code = overrides.apply(
+      machine,
+      { gpus = options.gpus, driver = options.driver, framework = options.framework }
+    )
   end
   if not machine then
     return nil, message, code

@@ -38,7 +38,10 @@ local function links_to(unnumbered)
     return unnumbered[name]
   end)
   local folder = ("%s/links/%s"):format(paths.user_installs(os.getenv), name_for(table.concat(targets, ":")))
-  local is_made = names[1] and paths.is_absolute(folder) and paths.is_listable(folder) and core.make_folders(folder)
+  local is_made = names[1]
+    and paths.is_absolute(folder)
+    and paths.is_listable(folder)
+    and core.make_folders(folder)
   for index, target in ipairs(is_made and targets or {}) do
     for _, link in ipairs { folder .. "/" .. names[index], folder .. "/" .. paths.name(target) } do
       is_made = is_made and (core.real_path(link) == core.real_path(target) or core.symlink(target, link))
@@ -61,8 +64,14 @@ function search_settings.of(supplies, release)
     C_INCLUDE_PATH = search_settings.prepended("C_INCLUDE_PATH", supplies.include),
     CPLUS_INCLUDE_PATH = search_settings.prepended("CPLUS_INCLUDE_PATH", supplies.include),
     CMAKE_INCLUDE_PATH = search_settings.prepended("CMAKE_INCLUDE_PATH", supplies.include),
-    LIBRARY_PATH = search_settings.prepended("LIBRARY_PATH", lists.join(links, supplies.libraries, { supplies.stubs })),
-    CMAKE_LIBRARY_PATH = search_settings.prepended("CMAKE_LIBRARY_PATH", lists.join(links, supplies.libraries)),
+    LIBRARY_PATH = search_settings.prepended(
+      "LIBRARY_PATH",
+      lists.join(links, supplies.libraries, { supplies.stubs })
+    ),
+    CMAKE_LIBRARY_PATH = search_settings.prepended(
+      "CMAKE_LIBRARY_PATH",
+      lists.join(links, supplies.libraries)
+    ),
     LD_RUN_PATH = supplies.is_needed and search_settings.prepended("LD_RUN_PATH", supplies.libraries) or nil,
   }
 end

@@ -98,7 +98,8 @@ end
 ---@return cudacompat.Fix[] fixes that would each give the request what it lacks, with a release
 local function candidates_for(snapshot, request)
   local for_installed = lists.filter_map(request.component == "nvcc" and snapshot.toolkits, function(toolkit)
-    local compiler = facts.has_nvcc(toolkit) and facts.release(toolkit.version)
+    local compiler = facts.has_nvcc(toolkit)
+      and facts.release(toolkit.version)
       and user_installs.compiler_for(snapshot, toolkit.version)
     local fix = compiler and not compiler.path and user_installs.compiler(snapshot, compiler)
     return fix and maps.merged(fix, { toolkit = { new = toolkit, replaced = toolkit, is_installed = true } })
@@ -143,7 +144,8 @@ local function way_out(snapshot, request)
   local release = lists.find(machine_fixes.releases_near {}, function(release)
     return (judge_choice(snapshot, release, nil, request)[1] or {}).severity ~= "error"
   end)
-  return release and ("CUDA %s would suit. NVIDIA's installer has it, and the driver can stay."):format(release.version)
+  return release
+      and ("CUDA %s would suit. NVIDIA's installer has it, and the driver can stay."):format(release.version)
     or "No release of CUDA suits all of that."
 end
 

@@ -130,7 +130,8 @@ struct process_result process_run(struct arena *arena, struct process_request re
 
 enum { CHANNEL = STDERR_FILENO + 1, ANSWER_LIMIT = 1 << 16, MOST_SECONDS_ALONE = 600 };
 
-/* A second fork leaves the host no child to reap, and whoever reads its output nothing to wait for. */
+/* A second fork leaves the host no child to reap, and whoever reads its output nothing to wait for.
+ */
 static void become_detached(int output) {
   if (setsid() < 0 || fork() != 0)
     _exit(0);

@@ -124,7 +124,8 @@ static void finish_channel(struct channel *channel, struct transcript *transcrip
   pid_t carrier = 0;
   if (channel->ours >= 0 && fcntl(channel->ours, F_SETFL, 0) == 0) {
     int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    spawn(&carrier, (char *[]){"cat", NULL}, (int[]){channel->ours, channel->stream, nowhere}, mask);
+    spawn(&carrier, (char *[]){"cat", NULL}, (int[]){channel->ours, channel->stream, nowhere},
+          mask);
     close_end(&nowhere);
   }
   close_end(&channel->ours);

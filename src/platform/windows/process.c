@@ -71,8 +71,8 @@ static HANDLE start(struct arena *arena, struct process_request request, HANDLE 
 
   PROCESS_INFORMATION child;
   DWORD flags = CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT;
-  if (!CreateProcessA(request.arguments.items[0], line, NULL, NULL, TRUE, flags, variables, NULL, &streams,
-                      &child))
+  if (!CreateProcessA(request.arguments.items[0], line, NULL, NULL, TRUE, flags, variables, NULL,
+                      &streams, &child))
     return NULL;
   guard_release(guards[WRITING]);
   AssignProcessToJobObject(job, child.hProcess);

@@ -52,7 +52,8 @@ struct relay_result relay_run(struct arena *arena, struct list arguments,
   was_interrupted = 0;
   SetConsoleCtrlHandler(note_interruption, TRUE);
   for (bool has_ended = false, is_busy = true; !has_ended || is_busy;) {
-    has_ended = WaitForSingleObject(child.hProcess, is_busy ? 0 : POLL_MILLISECONDS) != WAIT_TIMEOUT;
+    has_ended =
+        WaitForSingleObject(child.hProcess, is_busy ? 0 : POLL_MILLISECONDS) != WAIT_TIMEOUT;
     is_busy = false;
     for (int i = 0; i < STREAMS; i++)
       is_busy |= pass_piece(reading[i], streams[i], transcript);

@@ -24,7 +24,9 @@ local function unimportable(module)
     subject = module,
     decide = function(_, notes)
       if notes.leads.isolated then
-        return { summary = ("The installer builds in an environment of its own, which has no %s."):format(module) }
+        return {
+          summary = ("The installer builds in an environment of its own, which has no %s."):format(module),
+        }
       end
       local is_helper = notes.building and lists.position(BUILD_HELPERS, module)
       return is_helper and lacking(module) or { ignored = true }
@@ -36,7 +38,8 @@ end
 ---@param flag string
 ---@return cudacompat.Symptom
 local function wants_flag(summary, flag)
-  local fix = { summary = ("Give nvcc %s."):format(flag), cost = "setting", additions = { NVCC_APPEND_FLAGS = flag } }
+  local fix =
+    { summary = ("Give nvcc %s."):format(flag), cost = "setting", additions = { NVCC_APPEND_FLAGS = flag } }
   return { causes = "compile-failed/flag", subject = flag, summary = summary, fixes = { fix } }
 end
 
@@ -44,8 +47,11 @@ end
 return {
   {
     function(hit)
-      local module = hit.right:match "^ ['\"]?([%w_]+)['\"]?%f[^%w_.'\"]" or hit.right:match "^ ['\"]?([%w_]+)['\"]?$"
-      return module and (catalogue.name_of(module) or lists.position(BUILD_HELPERS, module)) and unimportable(module)
+      local module = hit.right:match "^ ['\"]?([%w_]+)['\"]?%f[^%w_.'\"]"
+        or hit.right:match "^ ['\"]?([%w_]+)['\"]?$"
+      return module
+        and (catalogue.name_of(module) or lists.position(BUILD_HELPERS, module))
+        and unimportable(module)
     end,
     "No module named",
   },
@@ -53,16 +59,23 @@ return {
   { lacking "ninja", "Ninja is required to load C++ extensions" },
   {
     function(hit)
-      return hit.before:find "cmake[%d.]+$" and { causes = "build-tool-too-old", summary = "CMake is older than the project asks for." }
+      return hit.before:find "cmake[%d.]+$"
+        and { causes = "build-tool-too-old", summary = "CMake is older than the project asks for." }
     end,
     "or higher is required. You are running version",
   },
   {
-    wants_flag("The source has a lambda for the device, which nvcc takes only with a flag.", "--extended-lambda"),
+    wants_flag(
+      "The source has a lambda for the device, which nvcc takes only with a flag.",
+      "--extended-lambda"
+    ),
     "annotation on lambda requires --",
   },
   {
-    wants_flag("Device code calls a constexpr function of the host's, which nvcc takes only with a flag.", "--expt-relaxed-constexpr"),
+    wants_flag(
+      "Device code calls a constexpr function of the host's, which nvcc takes only with a flag.",
+      "--expt-relaxed-constexpr"
+    ),
     "The experimental flag '--expt-relaxed-constexpr' can be used",
   },
   {

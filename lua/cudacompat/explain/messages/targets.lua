@@ -57,7 +57,10 @@ local function decide(target, release, newest)
     span = ("the last toolkit to have sm_%s is CUDA %s."):format(target, architecture.last)
     range = architecture.last .. " or earlier"
   end
-  local needs = { target = target, cuda = ">=" .. first.version .. (architecture.last and ", <=" .. architecture.last or "") }
+  local needs = {
+    target = target,
+    cuda = ">=" .. first.version .. (architecture.last and ", <=" .. architecture.last or ""),
+  }
   local install = {
     summary = ("Build with CUDA %s. The number in nvidia-smi is the driver's, and not nvcc's."):format(range),
     cost = "toolkit",

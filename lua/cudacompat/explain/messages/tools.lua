@@ -51,7 +51,8 @@ end
 ---@param name string
 ---@return boolean
 local function is_cuda_library(name)
-  return name == "cudadevrt" or name ~= "" and (core.component(name) or {}).kind == "library"
+  return name == "cudadevrt"
+    or name ~= "" and (core.component(name) or {}).kind == "library"
     or core.component("lib" .. name .. ".so") ~= nil
 end
 
@@ -65,7 +66,8 @@ local function unfound_by_cmake(text)
     return "build-tool-too-old toolkit-incomplete"
   end
   return library == "cuda" and LACKS_STUB
-    or library and { causes = "toolkit-incomplete", needs = { component = (core.component(library) or {}).name } }
+    or library
+      and { causes = "toolkit-incomplete", needs = { component = (core.component(library) or {}).name } }
 end
 
 ---@param major integer
@@ -144,7 +146,9 @@ function lack_of.library(library)
       and {
         causes = "toolkit-incomplete",
         subject = library,
-        summary = ("The linker finds no %s: it is not installed, is not on the linker's path, or has only its numbered name."):format(library),
+        summary = ("The linker finds no %s: it is not installed, is not on the linker's path, or has only its numbered name."):format(
+          library
+        ),
         needs = { component = component and component.headers and component.name },
       }
 end
@@ -210,7 +214,11 @@ local rows = {
   {
     function(hit)
       local year = hit.before:match "valuec%+%+(%d%d)$"
-      return year and { causes = "compile-failed/dialect", needs = { cuda = ({ ["17"] = ">=11", ["20"] = ">=12" })[year] } }
+      return year
+        and {
+          causes = "compile-failed/dialect",
+          needs = { cuda = ({ ["17"] = ">=11", ["20"] = ">=12" })[year] },
+        }
     end,
     "is not defined for option 'std'",
   },
@@ -226,7 +234,8 @@ local rows = {
   },
   {
     function(hit)
-      return hit.before:find "thcatomics%.cuh" and { causes = "compile-failed/torch7", needs = { cuda = "<=9.2" } }
+      return hit.before:find "thcatomics%.cuh"
+        and { causes = "compile-failed/torch7", needs = { cuda = "<=9.2" } }
     end,
     'function "atomicAdd(__half *, __half)" has already been defined',
     "cannot overload functions distinguished by return type alone",

@@ -238,7 +238,8 @@ local messages = {
       notes.leads.framework = "pytorch"
       return {
         causes = "package-mismatch/cuda",
-        summary = own and ("PyTorch was built with CUDA %s, and one of its own packages with %s."):format(own, theirs),
+        summary = own
+          and ("PyTorch was built with CUDA %s, and one of its own packages with %s."):format(own, theirs),
       }
     end,
     "were compiled with different CUDA",
