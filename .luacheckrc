@@ -7,7 +7,7 @@ files["spec"] = { std = "max+busted" }
 files["**/examples"] = { std = "lua54" }
 files["**/examples/policies"] = { read_globals = { "cuda" } }
 files["**/examples/hosts"] = {
-  globals = { "slurm_job_submit", "slurm_job_modify" },
+  globals = { "slurm_job_submit", "slurm_job_modify", "slurm_cli_setup_defaults", "slurm_cli_pre_submit", "slurm_cli_post_submit" },
   read_globals = { "sandbox_registration", "cudacompat_settings", "myModuleVersion", "setenv" },
 }
 files["types"] = { unused_args = false }

@@ -108,6 +108,7 @@ describe("a wrong, missing or surplus argument gets a clear error", function()
         synchronize = {}, done = {}, wait = { event }, record = { cuda.stream() }, elapsed = { event }, signature = {},
         config = { { count = 1 } }, launch = { { count = 1 }, x, 1, 1 }, kernel = { "scale" }, global = { "g", "float" },
         as = { "int" }, attributes = {}, occupancy = { { block = 32 } }, capture = { function() end },
+        bind = { { count = 1 }, x, 1, 1 }, kernels = {},
       }
       for key in ("count grid block shared stream cluster cooperative"):gmatch "%a+" do
         for index = 1, WRONG do try(key, kernel.config, kernel, { count = 1, [key] = wrong[index] }) end
@@ -116,6 +117,7 @@ describe("a wrong, missing or surplus argument gets a clear error", function()
       misuse("graph", graph.launch, graph, stream)
       for _, handle in ipairs { kernel, module, x, stream, event } do
         local methods = getmetatable(handle).__index
+        calls.type = handle == module and { "float" } or {}
         misuse_all(handle, methods, calls)
         for index = 1, WRONG do try("close", methods.close, wrong[index]) end
         handle:close() handle:close()

@@ -2,7 +2,6 @@ local cuda = require "cudacompat"
 local declarations = require "cudacompat.compile.declarations"
 local needs = require "spec.support.needs"
 local parameters = require "cudacompat.compile.parameters"
-local system = require "spec.support.system"
 
 local function compile(source, options, toolkit)
   options = options or {}

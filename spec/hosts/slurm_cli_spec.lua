@@ -149,8 +149,8 @@ for release, name in pairs { slurm = "22.05", ["slurm-24.11"] = "24.11 #full" } 
         end
 
         it("says each thing once", function()
-          for name, text in pairs { steered = "no kernels", unknown = "not known which", would = "no kernels" } do
-            assert.equal(1, select(2, said[name]:gsub(text, "")), said[name])
+          for job, text in pairs { steered = "no kernels", unknown = "not known which", would = "no kernels" } do
+            assert.equal(1, select(2, said[job]:gsub(text, "")), said[job])
           end
         end)
 

@@ -208,7 +208,7 @@ describe("a rock of the type cuda #once", function()
   end)
 
   it("builds the wrapped example, and warns that this machine's GPU cannot run it", function()
-    local env = needs.driver { gpus = "7.5" }
+    local env = needs.driver { gpus = "Tesla T4:7.5:15360" }
     env.PATH, env.CUDA_ARCHS = needs.program("cmake"):match "^(.*)/" .. ":/usr/bin:/bin", "90"
     system.output {
       "sh",

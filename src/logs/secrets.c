@@ -232,12 +232,30 @@ static const char *hide_if_random(struct stripper *stripper, const char *value) 
   return *value != '/' && looks_random(token) ? hide(stripper, value, token.length) : NULL;
 }
 
+/* As in "echo USER:PASSWORD | chpasswd", or into "sudo -S" or "--password-stdin". */
+static const char *hide_if_piped(struct stripper *stripper, const char *value) {
+  static const char *const readers[] = {"passwd", "sudo -S", "--password-stdin"};
+  enum { FARTHEST = 256 };
+  size_t length = 0, rest = 0;
+  while (length < FARTHEST && value[length] && !strchr("|&;\n", value[length]))
+    length++;
+  while (value[length] == '|' && rest < FARTHEST && value[length + 1 + rest] &&
+         !strchr("|&;\n", value[length + 1 + rest]))
+    rest++;
+  for (size_t i = 0; rest && i < COUNT_OF(readers); i++)
+    if (bytes_find((struct bytes){value + length + 1, rest}, readers[i]))
+      return hide(stripper, value, length - (length && value[length - 1] == ' '));
+  return NULL;
+}
+
 /* As in "Bearer TOKEN", "wandb login TOKEN", "docker login -p PASSWORD" and "curl -u
  * USER:PASSWORD". */
 static const char *read_argument(struct stripper *stripper, struct word word) {
   const char *next = word.start + word.length + 1;
   stripper->is_logging_in |= is_word(word, "login") || is_word(word, "sshpass");
   stripper->has_secret |= is_word(word, "-t");
+  if (is_word(word, "echo") || is_word(word, "printf"))
+    return hide_if_piped(stripper, next);
   if (stripper->is_logging_in && is_word(word, "-p"))
     return hide_value(stripper, word, next);
   if (is_word(word, "bearer") || is_word(word, "login") || ends_with(word, "token") ||
@@ -268,6 +286,8 @@ static const char *read_word(struct stripper *stripper, struct word word, char p
     bool has_parts = text_after(word.start, "eyJ");
     return hide(stripper, word.start, has_parts ? strcspn(word.start, END_OF_URL) : word.length);
   }
+  if (previous == '<' && *end == '>' && (names_secret(word) || text_after(word.start, "Signature")))
+    return hide(stripper, end + 1, strcspn(end + 1, "<" BLANKS)); /* an element of XML */
   bool is_key = word.length >= SHORTEST_CONDA_TOKEN && previous != '/' && is_hexadecimal(word);
   if (is_key && (stripper->has_secret || stripper->is_logging_in))
     return hide(stripper, word.start, word.length);

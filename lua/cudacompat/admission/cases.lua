@@ -39,7 +39,9 @@ local function try(policy, case, folder)
     return message or arguments.refusal(decision) or tostring(decision)
   elseif not decision.action then
     return "a case has one script"
-  elseif decision.action ~= case.expect then
+  end
+  ---@cast decision cudacompat.Decision
+  if decision.action ~= case.expect then
     return ("expected %s, and got %s"):format(case.expect or "nothing", decision.action), decision
   end
   local has_code = not case.code

@@ -109,6 +109,7 @@ end
 ---@param placer cudacompat.Placer?
 ---@return "steer"|"refuse"|nil what would be done if no layer only warned
 local function if_enforced(policy, placements, request, placer)
+  ---@type table<string, cudacompat.Placement[]>
   local by_fate = lists.grouped(placements, function(placement)
     return lists.any(placement.reasons, function(reason)
       return reason.would_deny

@@ -42,6 +42,7 @@ function replays.run(named, progress, decide)
   end
   for index, script in ipairs(scripts) do
     local made, message, code = decide(script)
+    ---@type string, table?
     local outcome, reason = made == false and "no GPU" or "unread", { code = code, message = message }
     if made then
       outcome, reason = decisions.outcome(made)

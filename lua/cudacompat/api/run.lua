@@ -38,9 +38,8 @@ end
 local function settings_for(command, options)
   local variables, notes, code, running = env.compute(maps.merged({ tool = "all" }, options))
   if code == "bad-input" or code == "policy-failed" then
-    return nil,
-      notes, --[[@as string]]
-      code
+    ---@cast notes string
+    return nil, notes, code
   elseif not variables then
     return running or {}, { notes }
   end
@@ -73,9 +72,8 @@ function run.command(command, options)
   options = maps.merged({ env = environment_of(command) }, arguments.options("run", options, env.options))
   local settings, notes, code = settings_for(command, options)
   if not settings then
-    return nil,
-      notes, --[[@as string]]
-      code
+    ---@cast notes string
+    return nil, notes, code
   end
   local former = set_all(settings)
   local ran = core.relay(command)

@@ -29,7 +29,7 @@ end
 function snapshot_api.take(options)
   options = arguments.options("snapshot", options, snapshot_api.options)
   snapshot_api.check_trust("snapshot", options)
-  return snapshots.take(options)
+  return snapshots.take(options --[[@as cudacompat.SnapshotScope]])
 end
 
 return snapshot_api

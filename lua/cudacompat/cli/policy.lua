@@ -71,6 +71,7 @@ function tasks.evaluate(policy, options)
   elseif decision.totals then
     show_totals(decision --[[@as cudacompat.Replay]])
   else
+    ---@cast decision cudacompat.Decision
     local steering = lists.present(
       decision.would and "if enforced: " .. decision.would,
       decision.features and "features: " .. table.concat(decision.features, "|"),

@@ -39,7 +39,7 @@ local DROPPED_STRUCT = "declaration does not declare anything"
 ---@field cached boolean
 ---@field image? string internal
 
----@class cudacompat.Outcome
+---@class cudacompat.BuildOutcome
 ---@field job? cudacompat.Compilation
 ---@field output? cudacompat.Output
 ---@field message? string
@@ -47,7 +47,7 @@ local DROPPED_STRUCT = "declaration does not declare anything"
 
 ---@param job cudacompat.Compilation
 ---@param make fun(job: cudacompat.Compilation): cudacompat.Output?, string?, string?
----@return cudacompat.Outcome
+---@return cudacompat.BuildOutcome
 local function cached(job, make)
   local folder, limit = cache.place()
   local order = orders.new(job)
@@ -95,7 +95,7 @@ local function compile(job)
   return builds.in_workshop(job, attempts.compile)
 end
 
----@param outcome cudacompat.Outcome that has an output
+---@param outcome cudacompat.BuildOutcome that has an output
 ---@return cudacompat.Compiled
 local function result_of(outcome)
   local job, compiled = outcome.job, outcome.output
@@ -122,7 +122,7 @@ end
 ---@param task cudacompat.Compilation with no compiler yet
 ---@param options cudacompat.CompileOptions
 ---@param goal cudacompat.CompileJob
----@return cudacompat.Outcome outcome with no job if no nvcc suits
+---@return cudacompat.BuildOutcome outcome with no job if no nvcc suits
 local function with_nvcc(task, options, goal)
   local chosen, message, code = nvcc_choice.choose(options, goal)
   return chosen and cached(maps.merged(task, { chosen = chosen }), compile)
@@ -130,9 +130,9 @@ local function with_nvcc(task, options, goal)
 end
 
 ---One compiler's errors: nvcc's where NVRTC stumbled over what it never takes.
----@param own cudacompat.Outcome NVRTC's
----@param other cudacompat.Outcome nvcc's
----@return cudacompat.Outcome
+---@param own cudacompat.BuildOutcome NVRTC's
+---@param other cudacompat.BuildOutcome nvcc's
+---@return cudacompat.BuildOutcome
 local function likelier(own, other)
   local needs_nvcc = hints.why_nvcc(own.message or "")
   if not other.job then
@@ -149,7 +149,7 @@ end
 ---@param task cudacompat.Compilation with no compiler yet
 ---@param options cudacompat.CompileOptions
 ---@param goal cudacompat.CompileJob
----@return cudacompat.Outcome
+---@return cudacompat.BuildOutcome
 local function with_either(task, options, goal)
   local may_use_nvcc = not options.compiler and not options.nvrtc
   local choices, message, code = nvrtc.choices(options, goal)

@@ -54,7 +54,7 @@ end
 ---@return integer first_bit
 ---@return integer? bits of a bit-field
 local function position_of(member, type, previous_end)
-  local first = member.first_bit or 8 * (member.offset or 0)
+  local first = member.first_bit or (8 * (member.offset or 0))
   if member.bit_offset then
     return first + 8 * (member.size or type.size) - member.bit_offset - member.bit_size, member.bit_size
   elseif type.kind == "scalar" and first < previous_end and previous_end - first < 8 then
@@ -136,7 +136,7 @@ function DebugTypes:struct_type(entry)
       local type = self:type_at(member.type)
       local first, bits = position_of(member, type, struct.is_union and 0 or previous_end)
       local is_named = name ~= "" and not name:find "^__b_"
-      previous_end = first + (bits or 8 * type.size)
+      previous_end = first + (bits or (8 * type.size))
       if type.size > 0 and (is_named or type.kind == "struct") then
         local offset = math.floor(first / 8)
         fields[#fields + 1] = {

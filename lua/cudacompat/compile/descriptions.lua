@@ -15,7 +15,7 @@ local descriptions = {}
 -- CUDA's C++ libraries add hundreds of variables, and kernels that only their host code can launch.
 local libraries = { cuda = true, std = true, cub = true, thrust = true, cooperative_groups = true }
 
----@class cudacompat.KernelFacts: cudacompat.Demands
+---@class cudacompat.KernelFacts: cudacompat.LaunchDemands
 ---@field symbol string
 ---@field signature? string
 ---@field declaration? string the signature, with the fields of its structs

@@ -155,7 +155,8 @@ function dwarf.entries(code)
   local abbreviations = bytes ~= "" and abbreviations_in(section(code, "abbrev")) or {}
   local parents, at = { { children = {} } }, UNIT_HEADER + 1
   while parents[1] and at <= #bytes do
-    local place, number = at - 1, nil
+    local place = at - 1
+    local number
     number, at = variable(bytes, at)
     local kind = abbreviations[number]
     if kind then

@@ -168,14 +168,13 @@ function Reader:type()
     return { text = builtin[1], type = letter == "v" and types.VOID or types.scalar(builtin[2] or "") }
   end
   local qualified = letter and (self:take "(V?K?)" or "") or self:take "(VK?)" or self:take "(K)"
-  local sign, count = nil, nil
   if qualified then
     local plain = self:type()
     local text = qualified:gsub(".", qualifiers) .. plain.text
     return self:remembered { text = text, type = plain.type, is_vague = plain.is_vague, pack = plain.pack }
   end
-  sign = indirections[self:take "([PRO])"]
-  count = not sign and self:take "A(%d*)_" or nil
+  local sign = indirections[self:take "([PRO])"]
+  local count = not sign and self:take "A(%d*)_" or nil
   if sign then
     return self:remembered(pointer_to(self:type(), sign))
   elseif count then -- only a pointer leads to an array, and it is then one to the items

@@ -170,10 +170,10 @@ function nvcc.compile(job, order)
     or prepare(order, workshop, for_host --[[@as string[] ]])
     or put(stem .. ".cu", source_of(order, "__device__"))
   if problem then
-    return nil,
-      problem, --[[@as string]]
-      "bad-input"
+    ---@cast problem string
+    return nil, problem, "bad-input"
   end
+  ---@cast options string[]
   local front = lists.join(options, {
     "-Xcompiler",
     quoted("@" .. workshop .. "/host-options"),

@@ -33,7 +33,7 @@ local function place_fields(struct)
       return false
     end
     field.offset = field.offset or struct.is_union and 0 or offsets[index]
-    if 8 * field.offset + (field.bit or 0) + (field.bits or 8 * field.type.size) > 8 * struct.size then
+    if 8 * field.offset + (field.bit or 0) + (field.bits or (8 * field.type.size)) > 8 * struct.size then
       return false
     end
   end

@@ -30,7 +30,9 @@ function ptx.exported(code)
   return lists.unique(symbols)
 end
 
----@alias cudacompat.Entry { symbol: string, sizes: integer[] }
+---@class cudacompat.Entry
+---@field symbol string
+---@field sizes integer[]
 
 ---@param code string
 ---@return cudacompat.Entry[] kernels that it defines, with the bytes of each parameter
@@ -89,7 +91,7 @@ local function reached_from(bodies, kernel)
 end
 
 ---What a kernel asks of its launch.
----@class cudacompat.Demands
+---@class cudacompat.LaunchDemands
 ---@field cooperation? "needed"|"possible"
 ---@field dynamic_shared? boolean
 
@@ -101,7 +103,7 @@ end
 
 ---A grid-wide wait reads a register that only a cooperative launch fills, and traps if it is empty.
 ---@param code string
----@return fun(kernel: string): cudacompat.Demands
+---@return fun(kernel: string): cudacompat.LaunchDemands
 function ptx.demands(code)
   local bodies, dynamic = ptx.has_demands(code) and functions_in(code) or {}, {}
   for symbol in (next(bodies) and code or ""):gmatch "%.extern %.shared [^;]-([%w_$]+)%[%]" do

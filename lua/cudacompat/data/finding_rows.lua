@@ -85,5 +85,5 @@ return {
   { "no-gpu-code",                 "code" },
   { "log-unrecognised",            "code" },
   -- These are only ever the third result of a call that failed.
-  failures = { "bad-input", "not-found", "unknown", "context-poisoned", "capture-failed", "link-failed", "library-mismatch" },
+  failures = { "bad-input", "not-found", "unknown", "context-poisoned", "capture-failed", "link-failed", "library-mismatch", "nvcc-failed" },
 }

@@ -105,7 +105,7 @@ local function findings_for(symptom, keys, case)
   return lists.map(keys, function(key)
     local cause, is_own = causes[key], key == symptom.causes:match "%S+"
     local hedge = (keys[2] or symptom.guessed) and (key == keys[1] and "Most likely: " or "Or else: ") or ""
-    local step = keys[2] and key == keys[1] and owners.deciding_step(key, failed, cause.build)
+    local step = keys[2] and key == keys[1] and owners.deciding_step(key, failed, cause.build) or nil
     step = step and not (case.is_examined and step:find "doctor") and step or nil
     local decider = hedge ~= ""
       and not step
@@ -151,8 +151,8 @@ local function add_cures(finding, symptom, case)
   then
     first = lists.present(cures.for_build(case.snapshot, symptom.needs or {}, leads, case.command))
   end
-  local stated = not symptom.subject or not symptom.fixes
-  stated = stated and stated_cures.of(case.reading.lines, symptom.quote or "", case.command)
+  local stated = (not symptom.subject or not symptom.fixes)
+    and stated_cures.of(case.reading.lines, symptom.quote or "", case.command)
   if stated then
     table.insert((stated.is_last_resort or (finding.fixes[1] or {}).confirmed) and last or first, stated)
   end

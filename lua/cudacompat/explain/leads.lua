@@ -12,7 +12,7 @@ local leads = {}
 ---@field cmake_build? string
 ---@field headers string[] CUDA's, by the paths at which a compiler found them
 ---@field binaries string[] as the log names them
----@field package? string the last in a traceback that is no framework and no build tool
+---@field public package? string the last in a traceback that is no framework and no build tool
 ---@field framework? string one whose files, or whose own wording, take part
 ---@field source? string what an installer was building, as it could be asked for again
 ---@field isolated? boolean the build ran in an environment of the installer's making

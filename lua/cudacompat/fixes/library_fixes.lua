@@ -276,8 +276,8 @@ function library_fixes.for_program(snapshot, name)
     local path = ((toolkit.components or {})[component.name] or {}).path or ""
     return (core.lower(paths.name(path)) .. "."):sub(1, #name + 1) == core.lower(name) .. "."
       and paths.folder(path)
-  end)[1]
-  local fix = folder and { summary = ("%s has it."):format(folder), cost = "installed" } ---@type cudacompat.Fix?
+  end)[1] --[[@as string?]]
+  local fix = folder and { summary = ("%s has it."):format(folder), cost = "installed" } or nil ---@type cudacompat.Fix?
   local cuda = not fix and cuda_with(snapshot, component, name)
   if cuda then
     local cudnn = component.name:find "^cudnn" and name:match "%.so%.(%d+)"

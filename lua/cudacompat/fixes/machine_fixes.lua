@@ -261,7 +261,7 @@ local function new_toolkit(current, release)
   return fix --[[@as cudacompat.Fix]]
 end
 
----@param current cudacompat.StoredToolkit
+---@param current { version: string? }
 ---@return { version: string }[] releases the newest of its major first, since another major asks more of the code
 function machine_fixes.releases_near(current)
   local releases = lists.filter(core.releases(), function(release)

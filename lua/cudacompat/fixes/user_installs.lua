@@ -72,7 +72,7 @@ function user_installs.compiler_for(snapshot, release)
   local function suits(compiler)
     local glibc = compiler.glibc or facts.host(snapshot).glibc
     local clashes = lists.any(glibc and host_compilers.known_bad, function(bad)
-      return bad.glibc and core.satisfies(release, bad.cuda) and core.satisfies(glibc, bad.glibc)
+      return bad.glibc and core.satisfies(release, bad.cuda) and core.satisfies(glibc or "", bad.glibc)
     end)
     local limit = limits[compiler.family]
     return limit and compiler.version and core.satisfies(compiler.version, limit) and not clashes
@@ -191,12 +191,13 @@ end
 
 ---nvcc, with a host compiler if none that is installed suits it.
 ---@param snapshot cudacompat.Snapshot
----@param current cudacompat.StoredToolkit that it takes the place of
+---@param current cudacompat.StoredToolkit|{} that it takes the place of
 ---@param release { version: string }
 ---@param components? string[] libraries to build against
 ---@return cudacompat.Fix?
 function user_installs.toolkit(snapshot, current, release, components)
-  local version, fix = release.version, nil
+  local version = release.version
+  local fix
   if not is_served(snapshot) then
     return nil
   elseif takes_wheels(snapshot) and core.satisfies(version, package_names.nvcc_in_wheels.range) then

@@ -8,7 +8,7 @@ local catalogue = lazy "cudacompat.frameworks.catalogue"
 
 local installs_in_jobs = {}
 
----@class cudacompat.Installed
+---@class cudacompat.InstalledInJob
 ---@field line integer
 ---@field is_open? boolean it may bring any version of anything
 ---@field path? cudacompat.PathEntry[] of the shell that installed it
@@ -32,8 +32,8 @@ local function verb_in(words)
 end
 
 ---@param command cudacompat.ScriptCommand
----@param before cudacompat.Installed?
----@return cudacompat.Installed? installed all that the job has, if this command installs
+---@param before cudacompat.InstalledInJob?
+---@return cudacompat.InstalledInJob? installed all that the job has, if this command installs
 function installs_in_jobs.after(command, before)
   local words, verb = command.words, verb_in(command.words)
   if not verb then

@@ -37,7 +37,7 @@ local function use_in(subject)
 end
 
 ---@param use cudacompat.Use? of an environment
----@param installed cudacompat.Installed
+---@param installed cudacompat.InstalledInJob
 ---@return cudacompat.Use? use once the job has installed into it
 local function after_installing(use, installed)
   local version = installed.framework and installed.framework:match "==([^+]*)$"

@@ -186,7 +186,9 @@ function spider.run(progress)
   ---@cast module_path string
   local ask_defaults, ask_all =
     asking(lmod, module_path, { "-t", "-d", "avail" }), asking(lmod, module_path, { "-t", "avail" })
-  local found, calls = crawl(lmod, module_path, site_package(lmod, module_path), progress)
+  local site = site_package(lmod, module_path)
+  local has_hook = (site and files.read(site, 1) or ""):find("cudacompat", 1, true)
+  local found, calls = crawl(lmod, module_path, site, progress)
   local only_defaults, all = ask_defaults(), ask_all()
   if type(found) ~= "table" or not next(found) then
     return nil, "Lmod's spider finds no module in " .. module_path, "not-found"
@@ -200,7 +202,7 @@ function spider.run(progress)
   end
   for index, module in ipairs(modules) do
     local entry = module_entries.of(module)
-    entries[module], module.may_be_hidden = entry, entry.toolkit or entry.parts
+    entries[module], module.may_be_hidden = entry, has_hook and (entry.toolkit or entry.parts)
     by_name[module.fullName] = lists.join(by_name[module.fullName], { module })
     progress(index, #modules)
   end

@@ -98,7 +98,7 @@ function readers.program(path, library_folders)
   local with_code = lists.filter(core.has_gpu_code(real) and { real } or libraries, core.has_gpu_code)
   local contents = contents_of {
     binaries = lists.map(with_code, function(file)
-      return binaries.examine(file, {}, true)
+      return binaries.examine(file --[[@as string]], {}, true)
     end),
   }
   contents.is_partial = contents.is_partial or with_code[1] ~= real
@@ -124,7 +124,7 @@ function readers.image(path)
 end
 
 function readers.reference(reference)
-  local image = references.describe(reference, { text = reference })
+  local image = references.describe(reference, { text = reference, file = "the script" })
   return maps.merged(contents_of { frameworks = { image.framework } }, { toolkit = image.cuda })
 end
 

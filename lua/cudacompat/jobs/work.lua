@@ -26,13 +26,13 @@ local work = {}
 ---@field is_sure boolean
 ---@field modules string[] that the script has loaded for it
 ---@field toolkit? string that Spack has
----@field installed? cudacompat.Installed
+---@field installed? cudacompat.InstalledInJob
 
 ---@class cudacompat.Trail
 ---@field modules cudacompat.Modules
 ---@field works cudacompat.Work[]
 ---@field budget integer scripts that may yet be read
----@field installed? cudacompat.Installed
+---@field installed? cudacompat.InstalledInJob
 ---@field has_built? boolean so a program on the disk may not be the one that runs
 ---@field instance? cudacompat.JobSubject|false the image of its one instance of a container
 

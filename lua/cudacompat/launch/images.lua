@@ -38,7 +38,7 @@ local function signature_of(symbol, sizes)
     return parameter.type
   end)
   for index, size in ipairs(spelt and sizes and #sizes == #spelt and sizes or {}) do
-    local type = spelt[index].type
+    local type = (spelt or {})[index].type
     list[index] = type and type.size == size and type or types.opaque(size)
   end
   return (spelt and #list == #spelt or sizes and not sizes[1]) and declarations.signature(list) or nil
@@ -58,7 +58,7 @@ end
 function images.kernels_in(image, kind)
   local entries = kind ~= "cubin" and ptx.entries(image) or {}
   for symbol in (kind ~= "ptx" and image or ""):gmatch "%.nv%.constant0%.([%w_$]+)" do -- a kernel's parameters lie there
-    entries[#entries + 1] = { symbol = symbol }
+    entries[#entries + 1] = { symbol = symbol } --[[@as any]]
   end
   local demands_of = ptx.demands(kind == "ptx" and image or "")
   return kernel_names.apart(

@@ -49,6 +49,7 @@ end
 
 ---@return { name: string, symbol: string, signature: string? }[]
 function Module:kernels()
+  arguments.check_handle("module", self.handle, self.handle.device)
   return lists.map(maps.sorted_keys(self.holds.kernels), function(name)
     local kernel = self.holds.kernels[name]
     return { name = name, symbol = kernel.symbol, signature = kernel.signature }
@@ -120,11 +121,12 @@ local function find_global(module, name)
   local globals = module.holds.globals
   local found = globals[name:gsub("%s*::%s*", "::"):gsub("^::", "")]
   local symbol = not found
-    and module.compilation
-    and name:find "<"
-    and source_questions.symbol(module.compilation, name)
+      and module.compilation
+      and name:find "<"
+      and source_questions.symbol(module.compilation, name)
+    or nil
   for _, global in pairs(symbol and globals or {}) do
-    found = mangled.without_file(global.symbol) == mangled.without_file(symbol) and global or found
+    found = mangled.without_file(global.symbol) == mangled.without_file(symbol or "") and global or found
   end
   return found
 end
@@ -156,6 +158,7 @@ end
 ---@param name string
 ---@return cudacompat.StructType|string
 function Module:type(name)
+  arguments.check_handle("module", self.handle, self.handle.device)
   arguments.check("module", "the type's name", name, "path")
   if name:find "[\r\n;{}#]" then
     arguments.refuse("module", "a type's name must be a C++ name on one line")

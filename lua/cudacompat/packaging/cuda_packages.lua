@@ -60,7 +60,7 @@ function cuda_packages.in_conda(name)
 end
 
 ---@param name string a component's
----@param framework cudacompat.KnownFramework
+---@param framework cudacompat.KnownFramework|{ cuda: string }
 ---@param system? string
 ---@return string? soname of the release of it that the framework was built for
 function cuda_packages.soname(name, framework, system)

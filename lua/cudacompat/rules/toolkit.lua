@@ -121,6 +121,7 @@ local function supply(snapshot, toolkit, headers)
     local component = facts.component_with_header(header.name)
     return component and not lists.position(snapshot.build.supplied, component.name) and component.name
   end))
+  ---@type cudacompat.Fix?
   local fix = { summary = "Lead the compiler to the copies that are installed.", cost = "setting" }
   if lacking[1] then
     fix = user_installs.libraries(snapshot, facts.release(toolkit.version) or "", lacking, true)

@@ -28,7 +28,7 @@ local snapshots = {}
 ---@field import? boolean also import the GPU packages, with the environment's Python
 ---@field redact? boolean remove user names, host names and UUIDs
 
----@class cudacompat.Examination: cudacompat.SnapshotOptions
+---@class cudacompat.SnapshotScope: cudacompat.SnapshotOptions
 ---@field build? "read"|"tried" also look at what a build would get; and have its nvcc compile
 ---@field nvcc? string the one that a build is known to have run
 ---@field nvcc_release? string its release, where only that is known
@@ -134,7 +134,7 @@ local function cmake_cache(path)
 end
 
 ---@param snapshot cudacompat.Snapshot
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 ---@return cudacompat.StoredToolkit? toolkit whose nvcc a build is known to have run; it joins the snapshot's
 local function known_builder(snapshot, options)
   local named = options.nvcc and (toolkits.list { toolkit = options.nvcc } or {})[1] --[[@as cudacompat.StoredToolkit?]]
@@ -151,7 +151,7 @@ end
 
 ---Marks the nvcc that the build would run, unless the caller has named a toolkit.
 ---@param snapshot cudacompat.Snapshot
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 local function mark_builder(snapshot, options)
   local known = known_builder(snapshot, options)
   if known then
@@ -172,7 +172,7 @@ local function mark_builder(snapshot, options)
 end
 
 ---The machine and its installs, without the slow looks at what their libraries need of each other.
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 ---@param machine? cudacompat.Snapshot in the place of this one's hardware, which is then not asked
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
@@ -223,7 +223,7 @@ end
 
 ---@param snapshot cudacompat.Snapshot
 ---@param builder cudacompat.StoredToolkit
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 local function examine_build(snapshot, builder, options)
   local named = trial_build.extensions_of(snapshot) and (os.getenv "CC" or ""):match "^%S+$"
   snapshot.compiler = named and compilers.named(named) or snapshot.compiler
@@ -238,7 +238,7 @@ end
 
 ---The slow looks at an environment, and at what the installs' libraries need of each other.
 ---@param snapshot cudacompat.Snapshot
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 ---@return cudacompat.Snapshot
 local function completed(snapshot, options)
   if snapshot.frameworks then
@@ -270,7 +270,7 @@ local function completed(snapshot, options)
   return options.redact and redact.apply(snapshot) or snapshot
 end
 
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 ---@param hardware_stated? cudacompat.Overrides GPUs and a driver in the place of this machine's
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
@@ -285,7 +285,7 @@ end
 
 ---This machine's software, examined for the GPUs and the driver of another.
 ---@param machine cudacompat.Snapshot
----@param options cudacompat.Examination
+---@param options cudacompat.SnapshotScope
 ---@return cudacompat.Snapshot? snapshot
 ---@return string? message
 function snapshots.take_on(machine, options)

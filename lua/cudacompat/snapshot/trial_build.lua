@@ -30,7 +30,7 @@ void launch(float *x) { scale<<<1, 32>>>(x); }
 function trial_build.extensions_of(snapshot)
   return lists.filter_map(snapshot.frameworks, function(framework)
     local extensions = framework.build ~= "cpu" and catalogue.module(framework.name).extensions
-    return extensions and extensions.builder and extensions
+    return extensions and extensions.builder and extensions or nil
   end)[1]
 end
 

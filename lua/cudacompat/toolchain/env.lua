@@ -166,9 +166,8 @@ function env.of_tool(machine, name, options, policy)
     maps.merged(env.request(snapshot, name), { named = options.toolkit ~= nil, policy = policy })
   local chosen, message, code = toolchain_choice.choose(snapshot, request)
   if not chosen then
-    return nil,
-      message, --[[@as string]]
-      code
+    ---@cast message string
+    return nil, message, code
   end
   local case = env_cases.new(snapshot, chosen, options)
   return maps.merged(tools[name].variables(case), policy and (policy:setting "env")), case.notes
