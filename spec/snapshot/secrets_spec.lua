@@ -20,6 +20,8 @@ local leaks = {
   "https://example.org/Zq7K%s/acme/python/simple/",
   "docker login example.org -u $oauthtoken -p %s",
   'echo "jNRdek39MsNZV%s" | docker login example.org --password-stdin',
+  "RUN echo root:%s | chpasswd",
+  "<Code>SignatureDoesNotMatch</Code><SignatureProvided>%s</SignatureProvided>",
   'wandb.login(key="2f1a65ae9c698aa28f06%s")',
   "aws configure set aws_secret_access_key xahzbdxzz/y9KT+%s",
   "X-Api:AKCpevccLGqiTY7v%s",

@@ -3,7 +3,7 @@
 /* The low bits of a value, as a number of that many bits would have them in 64. */
 static uint64_t widened(uint64_t value, uint64_t bits, const struct element *element) {
   uint64_t high = bits < 64 ? UINT64_MAX << bits : 0;
-  bool is_negative = element->kind == ELEMENT_SIGNED && value >> (bits - 1) & 1;
+  bool is_negative = element->kind == ELEMENT_SIGNED && bits && value >> (bits - 1) & 1;
   return is_negative ? value | high : value & ~high;
 }
 
