@@ -167,4 +167,14 @@ function paths.program(name)
   end
 end
 
+---@param key string
+---@return string name for a file, which another key has only by a rare chance
+function paths.name_for(key)
+  local sum = 0
+  for index = 1, #key do
+    sum = (sum * 131 + key:byte(index)) % 35184372088777
+  end
+  return ("%.0f"):format(sum)
+end
+
 return paths

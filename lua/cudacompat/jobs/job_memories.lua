@@ -9,16 +9,6 @@ local job_memories = {}
 local MOST_KEPT, MOST_MEGABYTES = 500, 16
 local OWN_FILE = debug.getinfo(1, "S").source:sub(2) -- an upgrade replaces it
 
----@param key string
----@return string name that another key has only by a rare chance, which costs only time
-local function name_for(key)
-  local sum = 0
-  for index = 1, #key do
-    sum = (sum * 131 + key:byte(index)) % 35184372088777
-  end
-  return ("%.0f"):format(sum)
-end
-
 ---@param sources string[]
 ---@return string
 local function stamps_of(sources)
@@ -54,7 +44,7 @@ function job_memories.recall(key, work_out)
   if not folder or not core.make_folders(folder) or not core.is_trusted(folder) then
     return (work_out())
   end
-  local path = folder .. "/" .. name_for(key)
+  local path = folder .. "/" .. paths.name_for(key)
   local value = recalled(path, key)
   if value then
     return value

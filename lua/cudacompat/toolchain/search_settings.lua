@@ -18,16 +18,6 @@ function search_settings.prepended(name, folders, keeps)
   return (folders[1] or #kept < #paths.split(old)) and new ~= old and new or nil
 end
 
----@param text string
----@return string name that differs for another text, but for a rare chance
-local function name_for(text)
-  local sum = 0
-  for index = 1, #text do
-    sum = (sum * 131 + text:byte(index)) % 35184372088777
-  end
-  return ("%.0f"):format(sum)
-end
-
 ---A wheel has libcublas.so.12 and no libcublas.so, so the linker is given a folder of links. CMake puts that folder
 ---on the run path, so it has the numbered names too, and does not lie among caches.
 ---@param unnumbered table<string, string>
@@ -37,7 +27,7 @@ local function links_to(unnumbered)
   local targets = lists.map(names, function(name)
     return unnumbered[name]
   end)
-  local folder = ("%s/links/%s"):format(paths.user_installs(os.getenv), name_for(table.concat(targets, ":")))
+  local folder = ("%s/links/%s"):format(paths.user_installs(os.getenv), paths.name_for(table.concat(targets, ":")))
   local is_made = names[1]
     and paths.is_absolute(folder)
     and paths.is_listable(folder)
