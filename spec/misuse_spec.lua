@@ -59,7 +59,7 @@ local prelude = ("local linker, examples, scratch = %q, %q, %q\n"):format(
   -- `calls` has each method's arguments. None may be left out.
   local function misuse_all(object, methods, calls)
     for name, method in pairs(methods) do
-      if type(method) == "function" and not name:find "close" then
+      if type(method) == "function" and not name:find "close" and name ~= "__tostring" then
         misuse(name, method, object, unpack(calls[name] or error("no call of " .. name)))
       end
     end

@@ -208,6 +208,7 @@ describe("a signature", function()
     for _, text in ipairs {
       "struct(12) { int32, float * }",
       "struct(8) { int32 a @6 }",
+      "struct(16) { float *p @0, int32 n @4 }",
       "struct(8) { int32 a @0, int32 b }",
       "struct(4) { int32 a:9 @3.0 }",
       "struct(4) { float a:9 @0.0 }",

@@ -111,6 +111,15 @@ describe("in bytes from elsewhere, a mangled name", function()
     end)
   end
 
+  it("takes an enum for a number, by the PTX; and a file's name is not taken for code", function()
+    assert.same({ "int32, struct(4)", "bad-input" }, {
+      test_driver.run [[
+        local ptx = cuda.compile("enum E { e }; struct S { int a; }; __global__ void k(E, S) {}").ptx
+        return cuda.kernel(ptx, "k"):signature(), failure(cuda.module(arg[0])).code
+      ]],
+    })
+  end)
+
   it("is read as c++filt reads it", function()
     local symbols = {
       "_ZN4demo4stepENS_1SEPNS_1PENS_1VE6__halfP7__half2N4cuda3std3__47complexIfEE6float44dim3",

@@ -86,7 +86,7 @@ describe("a struct", function()
   it("in a buffer goes only where it is wanted", function()
     assert.same({
       "floats: argument 1 (float *): the buffer holds Body",
-      "demo::step: argument 1 (struct(16) *): the buffer holds Other",
+      "demo::step: argument 1 (struct(16) *): the buffer holds Other, and not Body",
       "cannot copy a buffer of Other into one of Body",
       "element 2 (Body): the field 'at' (float[3]) is missing",
     }, {
@@ -94,6 +94,8 @@ describe("a struct", function()
         local bodies, other, floats = cuda.buffer(Body, 2), cuda.buffer(module:type "Other", 1), module:kernel "floats"
         local image = { 0, false, 0, { 0 } }
         assert(step:launch(ONE, bodies, image) and floats:launch(ONE, bodies:as "float") and step:launch(ONE, x, image))
+        local plain = cuda.module "struct A { int a; }; struct B { int b; }; __global__ void k(const A *) {}"
+        assert(raised(plain:kernel("k").launch, plain:kernel "k", ONE, cuda.buffer(plain:type "B", 1)):find "B, and not A")
         return raised(floats.launch, floats, ONE, bodies), raised(step.launch, step, ONE, other, image),
           raised(bodies.write, bodies, other), raised(bodies.write, bodies, { { 1, { 1, 1, 1 } }, { mass = 1 } })
       ]],
@@ -120,6 +122,30 @@ describe("a struct", function()
         second:totable()[1].data:close()
         local step = assert(module:kernel("demo::step"):bind(ONE, ring:as "float", { 0, false, 0, { 0 } }))
         return byte, step() and follows:launch(ONE, ring), raised(follows.launch, follows, ONE, head)
+      ]],
+    })
+  end)
+end)
+
+describe("a global that points to a buffer", function()
+  it("keeps it alive for the module's kernels, which are refused once it is closed", function()
+    local refusal =
+      "launch: a global of the module leads to a closed buffer; write another buffer there, or false"
+    assert.same({ { 7 }, refusal, refusal, refusal }, {
+      test_driver.run [[
+        local module = cuda.module "struct V { float *p; }; __constant__ V v; __global__ void k() { *v.p = 1; }"
+        local k, stream = module:kernel "k", cuda.stream()
+        local bound = k:bind { count = 1, stream = stream }
+        local graph = assert(bound() and stream:capture(bound))
+        assert(module:global("v"):write { { p = cuda.buffer("float", { 7 }) } })
+        collectgarbage()
+        assert(k:launch { count = 1 } and bound() and graph:launch())
+        local kept = module:global("v"):totable()[1].p
+        local values = kept:totable()
+        kept:close()
+        local first, second, third = raised(k.launch, k, { count = 1 }), raised(bound), raised(graph.launch, graph)
+        assert(module:global("v"):fill(0) and bound())
+        return values, first, second, third
       ]],
     })
   end)

@@ -36,6 +36,8 @@ SELDOM_CALLED static void use_in_full(lua_State *L, struct bound *self, struct w
     refuse(L, self, "the stream is closed");
   uint64_t closings = self->gpu->closings;
   use_handle(L, work, lua_upvalueindex(KERNEL), &self->kernel->handle);
+  if (self->module->has_targets)
+    use_globals(L, lua_upvalueindex(KERNEL), work, false);
   for (int i = 0; i < self->use_count; i++) {
     const struct use *use = &self->uses[i];
     lua_rawgeti(L, lua_upvalueindex(FOUND), i * FOUND_PLACES + FOUND_BUFFER);
@@ -44,7 +46,7 @@ SELDOM_CALLED static void use_in_full(lua_State *L, struct bound *self, struct w
       refuse(L, self, lua_pushfstring(L, "a bound argument: %s", problem));
     lua_pop(L, 1);
   }
-  if (self->is_plain)
+  if (self->is_plain && !self->module->has_targets)
     self->closings = closings;
 }
 

@@ -383,7 +383,8 @@ static int buffer_write(lua_State *L) {
   size_t length = is_table ? list_length(L, 2) : lua_rawlen(L, 2),
          size = is_table ? 1 : self->item.size;
   luaL_argcheck(L, length != SIZE_MAX, 2,
-                "a list is expected, whose indices start at 1 and have no gaps");
+                self->item.element ? "a list is expected, whose indices start at 1 and have no gaps"
+                                   : "a list of structs is expected, even for one: { { ... } }");
   if (length % size)
     return luaL_error(L, "%s is no whole number of %s", describe_value(L, 2), self->item.name);
   struct memory range = range_of(L, self, first, first + length / size - 1);

@@ -1,6 +1,7 @@
 #include "bind/elements.h"
 
 #include "base/text.h"
+#include "bind/handles.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -62,6 +63,8 @@ const char *describe_value(lua_State *L, int index) {
   }
   if (lua_type(L, index) == LUA_TSTRING)
     return lua_pushfstring(L, "a string of %d bytes", (int)lua_rawlen(L, index));
+  if (test_handle(L, index, &buffer_class))
+    return lua_pushfstring(L, "a buffer");
   return lua_pushfstring(L, lua_isnoneornil(L, index) ? "nil" : "a %s", luaL_typename(L, index));
 }
 

@@ -162,6 +162,8 @@ static void use_all_targets(lua_State *L, struct work *work) {
   for (lua_pushnil(L); lua_next(L, -2);) {
     lua_pop(L, 1);
     const struct buffer *buffer = test_handle(L, -1, &buffer_class);
+    if (!buffer && root_of(lua_touserdata(L, -1))->has_targets)
+      use_globals(L, lua_gettop(L), work, true);
     const char *problem =
         buffer && holds_pointers(buffer) ? use_reachable(L, lua_gettop(L), work, true) : NULL;
     if (problem)
@@ -180,8 +182,10 @@ static int graph_launch(lua_State *L) {
         L, context,
         context_fail(context, "capture-failed",
                      "a graph cannot be launched while a stream is being captured"));
-  for (size_t i = 0; i < self->count; i++)
+  for (size_t i = 0; i < self->count; i++) {
     note_use(&work, self->kept[i]);
+    self->has_pointers |= self->kept[i]->has_targets;
+  }
   if (self->has_pointers)
     use_all_targets(L, &work);
   return push_outcome(L, context,

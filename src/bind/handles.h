@@ -28,6 +28,7 @@ struct handle {
   uint64_t users;               /* the queues that have used it, if it has no owner */
   unsigned pins;
   bool open, holds, awaits_capture;
+  bool has_targets;      /* of a module, once a global's pointers have been written */
   bool has_default_work; /* which a library that gets its address would not wait for */
 };
 

@@ -264,6 +264,8 @@ FLATTENED static int kernel_run(lua_State *L) {
   struct work work;
   read_call(L, self, &launch, &work);
   use_handle(L, &work, 1, &self->handle);
+  if (self->handle.owner->has_targets)
+    use_globals(L, 1, &work, false);
   pack_arguments(L, self, &(struct packing){.context = work.context, .work = &work},
                  self->arguments);
   return push_work_outcome(

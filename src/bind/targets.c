@@ -38,7 +38,9 @@ const char *check_target(lua_State *L, struct buffer *buffer, const struct shape
     return lua_pushfstring(L, "the buffer is on GPU %d, and GPU %d has no peer access to it",
                            buffer->handle.context->index, context->index);
   if (!holds_such(&buffer->item, target))
-    return lua_pushfstring(L, "the buffer holds %s", buffer->item.name);
+    return lua_pushfstring(L,
+                           target->tag ? "the buffer holds %s, and not %s" : "the buffer holds %s",
+                           buffer->item.name, target->tag);
   if (buffer->memory.address & (target->alignment - 1))
     return lua_pushfstring(L, "the buffer is not aligned to %d bytes", (int)target->alignment);
   if (buffer->item.size != target->size && buffer->memory.bytes % target->size)
@@ -49,8 +51,9 @@ const char *check_target(lua_State *L, struct buffer *buffer, const struct shape
 void push_targets(lua_State *L, int index) {
   luaL_checkstack(L, 6, NULL);
   lua_getuservalue(L, index);
-  for (lua_rawgeti(L, -1, 1); test_handle(L, -1, &buffer_class);
-       lua_rawgeti(L, -1, 1)) { /* a view's parent */
+  for (lua_rawgeti(L, -1, 1);
+       test_handle(L, -1, &buffer_class) || test_handle(L, -1, &module_class);
+       lua_rawgeti(L, -1, 1)) { /* the parent of a view, a global or a kernel */
     lua_getuservalue(L, -1);
     lua_replace(L, -3);
     lua_pop(L, 1);
@@ -108,6 +111,21 @@ static const char *use_any(lua_State *L, int pending, struct work *work, bool is
 
 /* Structs may be linked in a circle or in a long chain. Past the first buffer, each allocation is
    therefore walked once and as a whole. */
+static const char *use_pending(lua_State *L, int pending, struct work *work, bool is_graph) {
+  for (int i = 1; i <= (int)lua_rawlen(L, pending); i++) {
+    lua_settop(L, pending);
+    lua_rawgeti(L, pending, i);
+    push_targets(L, pending + 1);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+      const char *problem = use_any(L, pending, work, is_graph);
+      if (problem)
+        return problem;
+    }
+  }
+  lua_settop(L, pending - 1);
+  return NULL;
+}
+
 SELDOM_CALLED const char *use_reachable(lua_State *L, int index, struct work *work, bool is_graph) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   lua_newtable(L);
@@ -118,18 +136,20 @@ SELDOM_CALLED const char *use_reachable(lua_State *L, int index, struct work *wo
     if (problem)
       return lua_pushfstring(L, "%s, from item %d", problem, item);
   }
-  for (int i = 1; i <= (int)lua_rawlen(L, pending); i++) {
-    lua_settop(L, pending);
-    lua_rawgeti(L, pending, i);
-    push_targets(L, pending + 1);
-    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-      const char *problem = use_any(L, pending, work, is_graph);
-      if (problem)
-        return lua_pushfstring(L, "%s, by way of others", problem);
-    }
-  }
-  lua_settop(L, pending - 1);
-  return NULL;
+  const char *problem = use_pending(L, pending, work, is_graph);
+  return problem ? lua_pushfstring(L, "%s, by way of others", problem) : NULL;
+}
+
+SELDOM_CALLED void use_globals(lua_State *L, int index, struct work *work, bool is_graph) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_newtable(L);
+  lua_pushvalue(L, index);
+  lua_rawseti(L, -2, 1);
+  const char *problem = use_pending(L, lua_gettop(L), work, is_graph);
+  if (problem)
+    luaL_error(L,
+               "launch: a global of the module leads to %s; write another buffer there, or false",
+               problem);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than the signature nests */
@@ -169,7 +189,13 @@ static void push_place(lua_State *L, cu_address place) {
 /* Pushes the targets, with those of the range taken from the table at `from`, `shift` bytes on. */
 static void push_replaced(lua_State *L, int index, struct memory range, int from,
                           cu_address shift) {
-  const struct item *item = &((const struct buffer *)lua_touserdata(L, index))->item;
+  struct buffer *buffer = lua_touserdata(L, index);
+  const struct item *item = &buffer->item;
+  struct handle *root = root_of(&buffer->handle);
+  if (root->class == &module_class && !root->has_targets) {
+    root->has_targets = true;
+    root->gpu->closings++; /* so that a bound launch looks again */
+  }
   push_targets(L, index);
   for (cu_address at = range.address; at < range.address + range.bytes; at += item->size)
     for (size_t i = 0; i < item->shapes->pointer_count; i++) {

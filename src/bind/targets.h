@@ -25,8 +25,12 @@ const char *use_buffer(lua_State *L, int index, struct buffer *buffer, const str
    of those it cannot use. A graph can still use a closed buffer that it keeps. */
 const char *use_reachable(lua_State *L, int index, struct work *work, bool is_graph);
 
+/* The same for what a module's globals lead to, as any of its kernels may follow those. `index` has
+   one of its kernels. It raises where the other returns. */
+void use_globals(lua_State *L, int index, struct work *work, bool is_graph);
+
 /* Pushes the table, by address, of what the pointers in the buffer at `index` were last set to. All
-   views of one allocation share it. */
+   views of one allocation share it, and so do all globals of one module. */
 void push_targets(lua_State *L, int index);
 
 /* These set the targets of a range of the buffer at `index`: from a packing's list, whose offsets

@@ -80,7 +80,7 @@ end
 ---@param debug_build cudacompat.DebugBuild
 ---@return cudacompat.Type[]
 local function parameters_of(entry, told, interest, debug_build)
-  local spelt, list = not told and mangled.read(entry.symbol).parameters or {}, {}
+  local spelt, list = mangled.read(entry.symbol).parameters or {}, {}
   for index, size in ipairs(entry.sizes) do
     local from_name = spelt[index] or {}
     local type = told and told[index] or not from_name.is_vague and from_name.type or nil
@@ -89,6 +89,10 @@ local function parameters_of(entry, told, interest, debug_build)
       type = combined(type and type.size == size and type or nil, recorded) or from_name.type
     end
     list[index] = type and type.size == size and type.kind ~= "void" and type or types.opaque(size)
+    local pointee = list[index].target
+    if pointee and pointee.kind == "struct" and not pointee.tag and from_name.text then
+      pointee.tag = from_name.text:gsub("%b<>", ""):match "([%a_][%w_]*)[ *&]*$"
+    end
   end
   return list
 end

@@ -27,15 +27,19 @@ local function place_fields(struct)
   local fields = struct.fields or {}
   local offsets, last = types.layout(types_of(fields))
   local is_placed = not fields[1] or fields[1].offset ~= nil or struct.is_union
+  local taken = 0 -- a base may lend its padding, so only other fields count
   for index, field in ipairs(fields) do
     local is_unlike_first = is_placed ~= (field.offset ~= nil or struct.is_union)
     if is_unlike_first or not is_placed and field.type.alignment > struct.alignment then
       return false
     end
     field.offset = field.offset or struct.is_union and 0 or offsets[index]
-    if 8 * field.offset + (field.bit or 0) + (field.bits or (8 * field.type.size)) > 8 * struct.size then
+    local first = 8 * field.offset + (field.bit or 0)
+    local last_bit = first + (field.bits or (8 * field.type.size))
+    if last_bit > 8 * struct.size or field.type.kind ~= "struct" and first < taken then
       return false
     end
+    taken = (struct.is_union or field.type.kind == "struct") and taken or last_bit
   end
   return is_placed or last + -last % struct.alignment == struct.size
 end

@@ -33,18 +33,20 @@ end
 ---@class cudacompat.Entry
 ---@field symbol string
 ---@field sizes integer[]
+---@field is_number boolean[] and so no struct
 
 ---@param code string
 ---@return cudacompat.Entry[] kernels that it defines, with the bytes of each parameter
 function ptx.entries(code)
   local entries = {}
   for symbol, list, ending in code:gmatch "%.entry%s+([%w_$]+)%s*(%b())[^{;]*([{;])" do
-    local sizes = {}
+    local sizes, is_number = {}, {}
     for parameter in list:gmatch "%.param[^,]*" do
       sizes[#sizes + 1] = math.floor(parameter:match "%.[bsuf](%d+)" / 8)
         * tonumber(parameter:match "%[(%d+)%]" or 1)
+      is_number[#sizes] = not parameter:find "%["
     end
-    entries[#entries + 1] = ending == "{" and { symbol = symbol, sizes = sizes } or nil
+    entries[#entries + 1] = ending == "{" and { symbol = symbol, sizes = sizes, is_number = is_number } or nil
   end
   return entries
 end

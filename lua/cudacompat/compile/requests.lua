@@ -244,6 +244,8 @@ function requests.new(caller, source, options)
   arguments.check(caller, "source", source, "bytes")
   if #source > requests.LIMIT_MEGABYTES * 2 ^ 20 then
     return nil, ("the source is over the limit of %d MB"):format(requests.LIMIT_MEGABYTES), "bad-input"
+  elseif #source < 4096 and not source:find "[\n;{%z]" and core.file_kind(source) == "file" then
+    return nil, ("%s is the name of a file; give its contents"):format(source), "bad-input"
   elseif source:find("\0", 1, true) then
     return nil,
       "the source has zero bytes, so it is a binary or is in UTF-16; it must be text in UTF-8",

@@ -21,7 +21,7 @@ function images.parsed(caller, name, signature)
   if not list then
     arguments.refuse(
       caller,
-      "in the signature of %s, '%s' is no parameter; write such as float *x, int n, void * or struct(12)",
+      "in the signature of %s, '%s' is no parameter; write such as float *x, int n, void *, struct(12) or struct(16) { float *p, int n }",
       name,
       unreadable
     )
@@ -30,25 +30,26 @@ function images.parsed(caller, name, signature)
 end
 
 ---@param symbol string
----@param sizes? integer[] of its parameters
+---@param entry? cudacompat.Entry what PTX tells of it
 ---@return string? signature
-local function signature_of(symbol, sizes)
-  local spelt = mangled.read(symbol).parameters
+local function signature_of(symbol, entry)
+  local spelt, sizes = mangled.read(symbol).parameters, entry and entry.sizes
   local list = lists.filter_map(spelt, function(parameter)
     return parameter.type
   end)
   for index, size in ipairs(spelt and sizes and #sizes == #spelt and sizes or {}) do
     local type = (spelt or {})[index].type
-    list[index] = type and type.size == size and type or types.opaque(size)
+    local enum = entry and entry.is_number[index] and types.scalar("int" .. 8 * size)
+    list[index] = type and type.size == size and type or enum or types.opaque(size)
   end
   return (spelt and #list == #spelt or sizes and not sizes[1]) and declarations.signature(list) or nil
 end
 
 ---@param symbol string
----@param sizes? integer[]
+---@param entry? cudacompat.Entry
 ---@return cudacompat.KernelFacts
-function images.facts_of(symbol, sizes)
-  local signature = signature_of(symbol, sizes)
+function images.facts_of(symbol, entry)
+  local signature = signature_of(symbol, entry)
   return { symbol = symbol, signature = signature, declaration = signature }
 end
 
@@ -67,7 +68,7 @@ function images.kernels_in(image, kind)
         return entry.symbol
       end),
       function(entry)
-        return maps.merged(images.facts_of(entry.symbol, entry.sizes), demands_of(entry.symbol))
+        return maps.merged(images.facts_of(entry.symbol, entry.sizes and entry), demands_of(entry.symbol))
       end
     ),
     {}

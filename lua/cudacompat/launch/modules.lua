@@ -147,9 +147,10 @@ function Module:global(name, type)
     item or items.of("module", variable.declaration or variable.type)
   )
   if not buffer then
-    return nil,
-      message .. (code == "not-found" and suggest.hint(name, maps.sorted_keys(self.holds.globals)) or ""),
-      code
+    local hint = suggest.hint(name:match "[^:]*$", maps.sorted_keys(self.holds.globals), function(whole)
+      return core.lower(whole:match "[^:]*$")
+    end)
+    return nil, message .. (code == "not-found" and hint or ""), code
   end
   return buffer
 end
@@ -169,7 +170,7 @@ function Module:type(name)
   if type(spelling) ~= "string" then
     local hint = suggest.hint(name, maps.sorted_keys(known))
     local where = self.compilation and "the source has no type"
-      or "no kernel or global of this code has the type"
+      or "no kernel or global of this code uses the type"
     arguments.refuse("module", "%s '%s'%s", where, name, hint)
   end
   local item = items.of("module", spelling)

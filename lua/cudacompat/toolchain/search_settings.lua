@@ -27,7 +27,10 @@ local function links_to(unnumbered)
   local targets = lists.map(names, function(name)
     return unnumbered[name]
   end)
-  local folder = ("%s/links/%s"):format(paths.user_installs(os.getenv), paths.name_for(table.concat(targets, ":")))
+  local folder = ("%s/links/%s"):format(
+    paths.user_installs(os.getenv),
+    paths.name_for(table.concat(targets, ":"))
+  )
   local is_made = names[1]
     and paths.is_absolute(folder)
     and paths.is_listable(folder)
