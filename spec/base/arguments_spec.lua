@@ -101,7 +101,7 @@ describe("an argument", function()
       local x, ints = cuda.buffer("float", 4), cuda.buffer("int", 4)
       local wrapped, rows = cuda.buffer("float", 4, { pointer = x:pointer(), owner = x }), cuda.buffer("pointer", { x, false })
       assert(m:kernel "rows":launch({ count = 1 }, rows) and m:kernel "fields":launch({ count = 1 }, { 4, x }))
-      assert(rows:totable()[1] == x and try("fields", { 4, x, n = 5 }):find "not by a name such as 'n'")
+      assert(rows:totable()[1] == x and try("fields", { 4, x, n = 5 }):find "in order or by name, and 'n'")
       local mixed = try("rows", cuda.buffer("float *", { x, ints }))
       x:close()
       return try("narrow", cuda.buffer("double", 1)), try("wide", cuda.buffer("float", 3)), try("wide", cuda.buffer("float3", 4)),

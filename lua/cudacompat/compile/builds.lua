@@ -139,6 +139,10 @@ local function likelier(own, other)
     local advice = needs_nvcc and ("\n%s; but %s"):format(needs_nvcc, other.message)
     return maps.merged(own, { message = own.message .. (advice or "") })
   end
+  local header = own.message:match 'open source file "([^"]*)"'
+  if header and other.message:find(header .. ": No such file", 1, true) then
+    return own
+  end
   local is_shorter = other.code == "compile-failed"
     and attempts.errors_in(other.message) < attempts.errors_in(own.message)
   return (needs_nvcc or other.code == "not-found" or is_shorter and not other.message:find "nvcc fatal")
