@@ -27,7 +27,7 @@ describe("run", function()
     assert.equal(200, tonumber(ran.out))
   end)
 
-  it("gives the command a terminal where it has one itself", function()
+  it("gives the command a terminal where it has one itself #once", function()
     local ran = shell(
       ([[%s -qec "$0 run -- sh -c 'test -t 1 && test -t 2 && echo yes'" /dev/null]]):format(
         needs.program "script"
@@ -36,7 +36,7 @@ describe("run", function()
     assert.equal("yes\r\n", ran.out)
   end)
 
-  it("ends as a signal ended the command, and hands on one that it is sent", function()
+  it("ends as a signal ended the command, and hands on one that it is sent #once", function()
     local ran = shell [[perl -e 'system @ARGV; print $? & 127' "$0" run -- sh -c 'kill -SEGV $$']]
     assert.equal("11", ran.out)
     ran = shell(
