@@ -196,3 +196,13 @@ describe("a report", function()
     )
   end)
 end)
+
+describe("a function of CUDA's that a link lacks", function()
+  it("is first put down to the link's own libraries", function()
+    for _, name in ipairs { "cudaMalloc", "cuInit", "cublasCreate_v2" } do
+      local first =
+        cuda.explain(("main.c:(.text+0x1a): undefined reference to `%s'"):format(name)).findings[1]
+      assert.matches("^Most likely: The link does not name", first.summary)
+    end
+  end)
+end)

@@ -62,6 +62,8 @@ return {
   ["framework-cpu-only/program"] = { "The program is a build without CUDA, so no toolkit or driver helps.", "how it was installed", try = "Uninstall it and install its CUDA build, or build it again with its CUDA option on and nvcc within reach. An extension that is built where no GPU shows, as in docker build, may need FORCE_CUDA=1." },
   ["compile-failed/release"] = { "The source uses a part of CUDA's API that this toolkit does not have; it was written for a newer or an older one.", "`nvcc --version`, beside the project's requirements", build = true,
     try = "Build with the CUDA release that the project names, or use a release of the project for this one." },
+  ["library-missing/unlinked"] = { "The link does not name the library of CUDA's that has this function, or names it too early.", build = true,
+    try = "Put that library after the objects: -lcudart for a name such as cudaMalloc, -lcuda for cuInit, -lcublas for cublasCreate. In CMake, link CUDA::cudart or CUDA::cuda_driver." },
   ["compile-failed/framework"] = { "The source was written for another version of the framework.", build = true, try = "Use a release of the project for this framework, or the framework's version that it names." },
   ["compile-failed/standard"] = { "The build asks for an older C++ standard than CUDA's or the framework's headers need.", build = true,
     try = "Raise it to the standard that the message names, as with -std=c++17 or CMAKE_CUDA_STANDARD; or use an older toolkit." },
