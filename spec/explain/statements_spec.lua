@@ -200,9 +200,9 @@ end)
 describe("a function of CUDA's that a link lacks", function()
   it("is first put down to the link's own libraries", function()
     for _, name in ipairs { "cudaMalloc", "cuInit", "cublasCreate_v2" } do
-      local first =
+      local finding =
         cuda.explain(("main.c:(.text+0x1a): undefined reference to `%s'"):format(name)).findings[1]
-      assert.matches("^Most likely: The link does not name", first.summary)
+      assert.matches("^Most likely: The link does not name", finding.summary)
     end
   end)
 end)

@@ -57,13 +57,15 @@ local beyond_the_toolkit = {
   "nvtoolsext",
 }
 local beside_the_driver = { "nvcuvid", "nvidia%-encode", "nvencodeapi", "nvoptix" }
-local driver_calls =
-  lists.words "^cuinit ^cuctx ^cudevice ^cudriver ^cuevent ^cufunc ^cuget ^cugraph ^culaunch ^culink ^cumem ^cumodule ^custream ^cutensormap"
 local cuda_names = {
   "^cuda%l",
   "^cuda_",
   "^cu_",
   "^cu[cdfglmst]%l+",
+  "^cublas",
+  "^cuevent",
+  "^cuinit",
+  "^curand",
   "^__nv_",
   "^nv%l+",
   "^nccl",
@@ -101,7 +103,7 @@ end
 ---@return string causes
 local function of_linker(statement)
   local symbol = statement.wanted or ""
-  if has_any(symbol, cuda_names) or has_any(symbol, driver_calls) then -- a header did declare it
+  if has_any(symbol, cuda_names) then -- a header did declare it
     return "library-missing/unlinked toolkit-ambiguous compile-failed/release"
   elseif has_any(symbol, { "@glibc", "@cxxabi" }) then
     return "host-compiler-unsupported prerequisite-missing"
