@@ -134,3 +134,42 @@ describe("seeded structs, as arguments, as items and when written back, #once", 
     assert.is_true(compare(disputed, by_initialisers(disputed, options), options) >= 700)
   end)
 end)
+
+describe("a kernel finds each field of the seeded structs, in an argument and in a buffer, #gpu", function()
+  for _, row in ipairs {
+    { "under NVRTC", "nvrtc", 20261231 },
+    { "under nvcc", "nvcc", 20261231 },
+    { "where the host's layout may differ", "nvrtc", 7, "disputed" },
+  } do
+    it(row[1], function()
+      needs.gpu()
+      local drawn = draw(row[3], row[4])
+      local source = drawn.types
+        .. drawn.each [[
+          __device__ bool holds(const $name &s) { return $condition; }
+          __global__ void k$name(bool *out, $name s, const $name *items) { out[0] = holds(s); out[1] = holds(items[1]); }
+        ]]
+      local given = json.encode { source = source, compiler = row[2], structs = drawn.structs }
+      local wrong, refused = system.lua(
+        ([[
+        local given = require("dkjson").decode(io.open(%q):read "*a")
+        local module, wrong, refused = assert(cuda.module(given.source, { compiler = given.compiler })), {}, 0
+        for _, struct in ipairs(given.structs) do
+          local kernel, type, out = module:kernel("k" .. struct.name), module:type(struct.name), cuda.buffer("bool", 2)
+          local items = assert(cuda.buffer(type, { struct.value, struct.value }))
+          if pcall(kernel.launch, kernel, { grid = 1, block = 1 }, out, struct.value, items) then
+            local found = assert(out:totable())
+            wrong[#wrong + 1] = not (found[1] and found[2]) and ("%%s %%s %%s"):format(tostring(found[1]), tostring(found[2]), struct.code) or nil
+          else
+            refused = refused + 1
+          end
+        end
+        return wrong, refused
+      ]]):format(system.write(system.folder() .. "/given", given)),
+        { env = needs.gpu_variables() }
+      )
+      assert.same({}, wrong)
+      assert(refused <= 10, refused)
+    end)
+  end
+end)

@@ -230,6 +230,66 @@ describe("on a GPU #gpu", function()
     )
   end)
 
+  it("work on several streams keeps its order, though buffers close under it", function()
+    assert.equal(
+      0,
+      run [==[
+      local slow = assert(cuda.kernel([[__global__ void slow(int *to, const int *from) {
+        for (long long start = clock64(); clock64() - start < 200000;) {}
+        to[threadIdx.x] = from[threadIdx.x] + 1;
+      }]], "slow"))
+      local streams, outs, wrong = { cuda.stream(), cuda.stream(), cuda.stream() }, {}, 0
+      for round = 1, 500 do
+        local stream, from = streams[round % 3 + 1], cuda.buffer("int", 64, { zeroed = false })
+        outs[round] = cuda.buffer("int", 64)
+        assert(from:fill(round) and slow:launch({ grid = 1, block = 64, stream = stream }, outs[round], from))
+        from:close()
+      end
+      for round, out in ipairs(outs) do
+        wrong = wrong + (out:totable()[64] == round + 1 and 0 or 1)
+      end
+      return wrong
+    ]==]
+    )
+  end)
+
+  it("what the GPU cannot do is refused, and the process goes on", function()
+    assert.same(
+      { "out-of-memory", "launch-limit", "launch-limit", "launch-limit", "capture-failed", 1 },
+      run [==[
+      local module = assert(cuda.module [[
+        #include <cooperative_groups.h>
+        __global__ void add(int *x) { ++*x; }
+        __global__ void wait() { cooperative_groups::this_grid().sync(); }]])
+      local add, x, stream = module:kernel "add", cuda.buffer("int", 1), cuda.stream()
+      local codes = {
+        (select(3, cuda.buffer("uint8", 2 * cuda.devices()[1].memory))),
+        (select(3, add:launch({ grid = 1, block = 2048 }, x))),
+        (select(3, add:launch({ grid = 1, block = 1, shared = 2 ^ 20 }, x))),
+        (select(3, module:kernel("wait"):launch { grid = 2 ^ 20, block = 1024 })),
+        (select(3, stream:capture(function() add:launch({ grid = 1, block = 1 }, x) end))),
+      }
+      assert(add:launch({ grid = 1, block = 1, stream = stream }, x))
+      codes[6] = x:totable()[1]
+      return codes
+    ]==]
+    )
+  end)
+
+  it("the driver's sizes refuse a wrong signature for a cubin", function()
+    assert.same(
+      { true, false, false },
+      run [==[
+      local cubin, accepted = cuda.compile('extern "C" __global__ void k(int *x, short n) {}').cubin, {}
+      for index, signature in ipairs { "int *, short", "int *, double", "int *" } do
+        local survived, kernel = pcall(cuda.kernel, cubin, "k", { signature = signature })
+        accepted[index] = survived and kernel ~= nil
+      end
+      return accepted
+    ]==]
+    )
+  end)
+
   it("a kernel that faults is named, and the context is then lost", function()
     assert.same({ "kernel-failed", "context-poisoned" }, {
       run [[

@@ -1,4 +1,5 @@
--- Seeded structs: each one's C++, a value for it as a table, and the statements and the initialiser that give it that value.
+-- Seeded structs: each one's C++, a value for it as a table, the statements and the initialiser that give it that value,
+-- and the condition that it has it.
 local new_random = require "spec.support.random"
 
 -- stylua: ignore
@@ -187,16 +188,18 @@ return function(seed, with_disputed)
     for index = 1, count do
       local type, statements = struct(), {}
       local value = type.value("s", statements)
-      local assignments, literals = {}, {}
+      local assignments, literals, comparisons = {}, {}, {}
       for at, statement in ipairs(statements) do
         assignments[at], literals[at] =
           ("%s = %s;"):format(statement.place, statement.literal), statement.literal
+        comparisons[at] = ("%s == %s"):format(statement.place, statement.literal)
       end
       made[index] = {
         name = type.text,
         code = type.code,
         value = value,
         statements = table.concat(assignments, " "),
+        condition = table.concat(comparisons, " && "),
         initializer = ("{ %s }"):format(table.concat(literals, ", ")),
       }
     end
