@@ -117,9 +117,14 @@ end
 ---@param ... any
 ---@return any[]
 function lists.present(...)
-  local present = {}
+  local present, count = { ... }, 0
   for index = 1, select("#", ...) do
-    present[#present + 1] = select(index, ...) or nil
+    local value = present[index]
+    present[index] = nil
+    if value then
+      count = count + 1
+      present[count] = value
+    end
   end
   return present
 end

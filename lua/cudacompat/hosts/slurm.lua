@@ -59,8 +59,9 @@ end
 ---@param text any
 ---@return string
 local function quoted(text)
-  text = decisions.on_one_line(core.strip_secrets(tostring(text)):sub(1, 500))
-  return '"' .. (text:find '^[^"\\]*$' and text or text:gsub('["\\]', "\\%0")) .. '"'
+  text = core.strip_secrets(tostring(text)):sub(1, 500)
+  local is_plain = text:find '^[^%c"\\]*$'
+  return '"' .. (is_plain and text or decisions.on_one_line(text):gsub('["\\]', "\\%0")) .. '"'
 end
 
 ---@param host table Slurm's functions

@@ -203,7 +203,7 @@ local function after_step(state, step, modules, job)
     and runs_on(step, job.part or 0)
     and module_uses.of_work(state.loaded, step, modules, job)
   if not use then
-    return maps.merged(state, { worked = true })
+    return state.worked and state or maps.merged(state, { worked = true })
   end
   use.is_fatal, use.evidence = step.is_fatal, ("%s, for the work on line %d"):format(use.evidence, step.line)
   -- Of stages that may fail without ending the script, any may be a fallback, or may not use the GPU.
@@ -216,6 +216,16 @@ local function after_step(state, step, modules, job)
   end)
   standing[#standing + 1] = (use.is_fatal or not has_stages) and use or nil
   return maps.merged(state, { worked = true, has_stages = has_stages, uses = standing })
+end
+
+---@param some cudacompat.Use[]
+---@param others cudacompat.Use[]
+---@return cudacompat.Use[] uses of `some` that are among `others`
+local function shared(some, others)
+  local texts = lists.map(others, uses.text)
+  return lists.filter(some, function(use)
+    return lists.position(texts, uses.text(use))
+  end)
 end
 
 ---@param steps cudacompat.ScriptSteps
@@ -231,13 +241,8 @@ function loads.certain(steps, modules, job)
     if step.ends_path then
       -- A path that runs no program says nothing against what it has loaded.
       local is_idle = not state.worked and not steps.is_incomplete and (job.part or 0) == 0
-      local own, keys = is_idle and { module_uses.of_loading(state.loaded) } or state.uses, {}
-      for _, use in ipairs(own) do
-        keys[uses.text(use)] = true
-      end
-      certain = lists.filter(certain or lists.unique(own, uses.text), function(use)
-        return keys[uses.text(use)]
-      end)
+      local own = is_idle and { module_uses.of_loading(state.loaded) } or state.uses
+      certain = certain and shared(certain, own) or lists.unique(own, uses.text)
     end
   end
   return certain or {}
