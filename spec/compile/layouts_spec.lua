@@ -153,7 +153,7 @@ describe("a kernel finds each field of the seeded structs, in an argument and in
       local wrong, refused = system.lua(
         ([[
         local given = require("dkjson").decode(io.open(%q):read "*a")
-        local module, wrong, refused = assert(cuda.module(given.source, { compiler = given.compiler })), {}, 0
+        local module, wrong, refused = assert(cuda.module(assert(cuda.compile(given.source, { compiler = given.compiler })))), {}, 0
         for _, struct in ipairs(given.structs) do
           local kernel, type, out = module:kernel("k" .. struct.name), module:type(struct.name), cuda.buffer("bool", 2)
           local items = assert(cuda.buffer(type, { struct.value, struct.value }))
