@@ -1,5 +1,6 @@
 -- What cudacompat says of a program, held against what a real GPU does with it.
 local lists = require "cudacompat.base.lists"
+local maps = require "cudacompat.base.maps"
 local needs = require "spec.support.needs"
 local system = require "spec.support.system"
 
@@ -18,11 +19,7 @@ int main() {
 
 describe("on a GPU #gpu", function()
   local function here(more)
-    local variables = needs.gpu_variables()
-    for name, value in pairs(more or {}) do
-      variables[name] = value
-    end
-    return { env = variables }
+    return { env = maps.merged(needs.gpu_variables(), more) }
   end
 
   local function build(flags)

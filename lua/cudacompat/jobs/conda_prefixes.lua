@@ -32,11 +32,7 @@ local function configured_folders(shell, home)
   return lists.join(
     paths.split(shell:variable "CONDA_ENVS_PATH" or shell:variable "CONDA_ENVS_DIRS"),
     lists.filter_map(listed, function(folder)
-      return type(folder) == "string"
-          and folder:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
-            return shell:variable(name)
-          end)
-        or nil
+      return type(folder) == "string" and shell:path_from(folder) or nil
     end)
   )
 end

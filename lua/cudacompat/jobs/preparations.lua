@@ -77,12 +77,7 @@ preparations["."] = preparations.source
 function preparations.eval(shell, command)
   local written = command.written or ""
   local program = written:match "([~$/][^%s(\"']*)/%l*bin/conda"
-  add_base(
-    shell,
-    shells.known(program and (program:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
-      return shell:variable(name)
-    end)))
-  )
+  add_base(shell, shells.known(program and shell:path_from(program)))
   local is_condas = written:find "conda" or written:find "mamba"
   shell.is_unsure = shell.is_unsure or not is_condas
 end

@@ -72,6 +72,16 @@ function Shell:expanded(word)
   )
 end
 
+---@param written string a path that the script's reader has not expanded
+---@return string path with ~ and the variables that are known filled in
+function Shell:path_from(written)
+  return (
+    written:gsub("^~", "$HOME"):gsub("%${?([%w_]+)}?", function(name)
+      return self:variable(name)
+    end)
+  )
+end
+
 ---@param entry cudacompat.PathEntry
 function Shell:put_first(entry)
   self.path = lists.join({ entry }, self.path)
